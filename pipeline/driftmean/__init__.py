@@ -1,0 +1,1 @@
+"""Monthly mean ocean temperatures, with error bars, from the casts of drifting floats."""
