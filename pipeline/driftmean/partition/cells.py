@@ -1,0 +1,110 @@
+"""Cut water into the pieces of a longitude-latitude grid, with their true areas and centroids.
+
+No polygon is clipped. By Green's theorem, the area and moments of the water in a grid cell follow from the bits of
+outline inside the cell and the width of water along its top. The work grows with the outline and the cells returned.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyproj
+import shapely
+
+# On this map of the WGS 84 ellipsoid, areas are true and parallels are straight.
+EQUAL_AREA = pyproj.Proj(proj="cea", ellps="WGS84", units="km")
+KM_PER_DEGREE = EQUAL_AREA(1, 0)[0]
+SLIVER = 1e-7  # a smaller share of a cell is rounding error
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A quadrature of some water: the integral of f over it is about `sum(f(lon, lat) * area_km2)`."""
+
+    lon: np.ndarray
+    lat: np.ndarray
+    area_km2: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.lon)
+
+
+def cut_into_cells(seas: np.ndarray, degrees: np.ndarray | float) -> list[Cells]:
+    """Cut each multipolygon by a grid of its own spacing, whose lines start from 180°W and 90°S.
+
+    Edges are straight in longitude and latitude, so one along a parallel stays on it.
+
+    Examples
+    --------
+    >>> [cells] = cut_into_cells(np.array([shapely.box(0, 0, 1.5, 1)]), 1.0)
+    >>> cells.lon, cells.area_km2.round()
+    (array([0.5 , 1.25]), array([12308.,  6154.]))
+    """
+    degrees = np.broadcast_to(degrees, len(seas))
+    sea, start, end = _outline_in_cells(seas, degrees)
+    corner = np.floor((start + end) / 2).astype(np.int64)
+    shape = (len(seas), *(corner.max(axis=0, initial=0) + 1))
+    keys, cell = np.unique(np.ravel_multi_index((sea, *corner.clip(0).T), shape), return_inverse=True)
+    corner = corner.clip(0)
+
+    # Integrals along each bit of outline by Simpson's rule, in x (cell widths) and y (km) from the cell's corner.
+    path = np.stack([start, (start + end) / 2, end])
+    x = path[..., 0] - corner[:, 0]
+    y = _northing(path[..., 1], degrees[sea]) - _northing(corner[:, 1], degrees[sea])
+    westward = x[0] - x[2]
+    integrands = [np.ones_like(x), x, y, x * y, y * y / 2]
+    sums = np.array([np.bincount(cell, westward * (f[0] + 4 * f[1] + f[2]) / 6, len(keys)) for f in integrands])
+
+    # A closed outline crosses each column as often eastward as westward, so these totals restart in every column.
+    top = -sums[:2].cumsum(axis=1)
+    gaps = np.diff(keys, append=keys[-1:] + 1) - 1
+    below, rank = _expand(np.where(top[0] > 0.5, gaps, 0))
+    keys = np.r_[keys, keys[below] + rank + 1]
+    width, x_moment = np.c_[top, np.tile([[1], [0.5]], len(below))]
+    area, xy, yy = np.pad(sums[2:], ((0, 0), (0, len(below))))
+
+    sea, column, row = np.unravel_index(keys, shape)
+    step = degrees[sea]
+    south = _northing(row, step)
+    height = _northing(row + 1, step) - south
+    area = area + width * height
+    wet = np.flatnonzero(area > SLIVER * height)
+    wet = wet[np.argsort(keys[wet], kind="stable")]
+    x = ((xy + x_moment * height)[wet] / area[wet]).clip(0, 1)
+    y = ((yy + width * height**2 / 2)[wet] / area[wet]).clip(0, height[wet])
+    lon = (column[wet] + x) * step[wet] - 180
+    lat = EQUAL_AREA(np.zeros_like(y), south[wet] + y, inverse=True)[1]
+    area_km2 = (area * step)[wet] * KM_PER_DEGREE
+    splits = np.searchsorted(sea[wet], np.arange(1, len(seas)))
+    return [Cells(*arrays) for arrays in zip(*(np.split(a, splits) for a in (lon, lat, area_km2)), strict=True)]
+
+
+def _northing(rows: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    return EQUAL_AREA(np.zeros(rows.shape), (rows * degrees - 90).clip(-90, 90))[1]
+
+
+def _expand(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each index repeated by its count, and 0, 1, ... within each repeat."""
+    index = np.repeat(np.arange(len(counts)), counts)
+    return index, np.arange(len(index)) - (counts.cumsum() - counts)[index]
+
+
+def _outline_in_cells(seas: np.ndarray, degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Split anticlockwise outlines at the grid lines. Returns each bit's sea, start and end, in grid units."""
+    polygons, sea = shapely.get_parts(shapely.orient_polygons(seas), return_index=True)
+    rings, polygon = shapely.get_rings(polygons, return_index=True)
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    sea = sea[polygon][ring]
+    points = (points + np.array([180, 90])) / degrees[sea, None]
+    # Edges along a meridian add nothing to an integral over longitude.
+    edges = np.flatnonzero((ring[:-1] == ring[1:]) & (points[:-1, 0] != points[1:, 0]))
+    sea, start, end = sea[edges], points[edges], points[edges + 1]
+    for axis in (0, 1):
+        a, b = start[:, axis], end[:, axis]
+        first = np.floor(np.minimum(a, b))
+        edge, rank = _expand(np.maximum(np.ceil(np.maximum(a, b)) - first, 1).astype(np.int64))
+        low, a, b = first[edge] + rank, a[edge], b[edge]
+        sea, origin, run = sea[edge], start[edge], (end - start)[edge]
+        length = np.where(a == b, 1, b - a)
+        start = origin + run * ((a.clip(low, low + 1) - a) / length)[:, None]
+        end = origin + run * (1 + (b.clip(low, low + 1) - b) / length)[:, None]
+    return sea, start, end

@@ -1,0 +1,51 @@
+"""The sea floor, and the water that is left at a depth."""
+
+import functools
+
+import numpy as np
+
+from driftmean.partition.cells import KM_PER_DEGREE, Cells
+from driftmean.partition.regions import BUNDLED
+
+SOUNDINGS = (np.arange(4) - 1.5) / 4  # across a cell, each way
+
+
+def floor_depth(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    """The depth of the sea floor in metres, 0 on land, from ETOPO5 on a quarter-degree grid.
+
+    Examples
+    --------
+    >>> floor_depth(np.array([-140.0, 2.35]), np.array([0.0, 48.85])) > 4000
+    array([ True, False])
+    """
+    depth = _grid()
+    per_degree = len(depth) / 180
+    row = ((lat + 90) * per_degree).astype(int).clip(0, len(depth) - 1)
+    return depth[row, np.floor(lon * per_degree).astype(int) % depth.shape[1]]
+
+
+def cells_at_depth(cells: Cells, depth_m: float) -> Cells:
+    """Scale each cell by the share of its sea floor that is deeper than `depth_m`, and drop the dry cells.
+
+    Examples
+    --------
+    >>> north_sea_and_biscay = Cells(np.array([3.0, -6.0]), np.array([55.0, 45.5]), np.array([7e3, 9e3]))
+    >>> cells_at_depth(north_sea_and_biscay, 1000).area_km2
+    array([9000.])
+    """
+    if depth_m <= 0:
+        return cells
+    # Sound a square of the piece's own area: the rest of its grid cell may be a shelf outside the region.
+    side = np.sqrt(cells.area_km2 / np.cos(np.radians(cells.lat))) / KM_PER_DEGREE
+    offsets = side[:, None] * SOUNDINGS
+    floor = floor_depth((cells.lon[:, None] + offsets)[:, None, :], (cells.lat[:, None] + offsets)[:, :, None])
+    # Land is already out of the area, so the share is of the wet soundings.
+    share = (floor > depth_m).sum(axis=(1, 2)) / np.maximum((floor > 0).sum(axis=(1, 2)), 1)
+    wet = share > 0
+    return Cells(cells.lon[wet], cells.lat[wet], (cells.area_km2 * share)[wet])
+
+
+@functools.cache
+def _grid() -> np.ndarray:
+    with np.load(BUNDLED / "floor.npz") as stored:
+        return stored["depth_m"][stored["level"]]

@@ -1,0 +1,172 @@
+"""Regions and land: bundled, from a user's file, or from boxes."""
+
+import functools
+import lzma
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+import pyproj
+import shapely
+
+from driftmean.errors import InputError
+from driftmean.partition.dateline import cut, merge, to_world
+
+BUNDLED = Path(__file__).with_name("bundled")
+OCEAN_LATITUDE_EDGES = (-65.0, -50.0, -30.0, -10.0, 10.0, 30.0, 50.0, 65.0)
+DEGREES = pyproj.CRS(4326)
+
+
+def load_regions(source: Path | str | gpd.GeoDataFrame | None = None) -> gpd.GeoDataFrame:
+    """Read named polygons in any CRS and longitude convention.
+
+    Parameters
+    ----------
+    source
+        A file that geopandas reads, or a table, with a `name` column. Rows of one name form one region.
+        None gives the bundled open oceans.
+
+    Returns
+    -------
+    geopandas.GeoDataFrame
+        `name` and `geometry` in the source's order, in EPSG:4326 and cut to -180..180. Land is still in.
+
+    Examples
+    --------
+    >>> list(load_regions(None).name)
+    ['pacific', 'atlantic', 'indian']
+    """
+    if isinstance(source, gpd.GeoDataFrame):
+        table, label, lone_name = source, "The table of regions", "region"
+    else:
+        path = BUNDLED / "oceans.geojson" if source is None else Path(source)
+        table, label, lone_name = _read(path), str(path), path.stem
+    if table.empty:
+        raise InputError(f"{label} holds no regions.")
+    crs = _crs(table, label)
+    pieces: dict[str, list[shapely.Geometry]] = {}
+    for name, shape in zip(_names(table, label, lone_name), table.geometry, strict=True):
+        pieces.setdefault(name, []).append(_area(shape, crs, f"{label}: region {name!r}"))
+    return _table({name: merge(shapes) for name, shapes in pieces.items()})
+
+
+def as_regions(shapes: Mapping[str, Sequence[float] | shapely.Geometry]) -> gpd.GeoDataFrame:
+    """Make the table of `load_regions` from boxes and polygons in degrees.
+
+    Parameters
+    ----------
+    shapes
+        For each name, a shapely polygon or (west, east, south, north). A box runs eastward from west to east, so
+        west > east crosses the date line.
+
+    Examples
+    --------
+    >>> regions = as_regions({"Niño 4": (160, -150, -5, 5)})
+    >>> regions.geometry[0].area
+    500.0
+    """
+    if not shapes:
+        raise InputError("No regions are given.")
+    areas = {}
+    for name, shape in shapes.items():
+        label = f"Region {name!r}"
+        areas[name] = _area(shape, DEGREES, label) if isinstance(shape, shapely.Geometry) else _box(shape, label)
+    return _table(areas)
+
+
+def load_land(source: Path | str | None = None) -> shapely.MultiPolygon:
+    """Read land as one multipolygon in -180..180.
+
+    Parameters
+    ----------
+    source
+        A file of polygons that geopandas reads; one without any means a world of water.
+        None gives Natural Earth's 1:50 million land and ice shelves.
+
+    Examples
+    --------
+    >>> load_land(None).contains(shapely.Point(2.35, 48.85))
+    True
+    """
+    if source is None:
+        return _bundled_land()
+    table = _read(Path(source))
+    crs = _crs(table, str(source))
+    shapes = [(row, shape) for row, shape in enumerate(table.geometry, 1) if shape]
+    return merge([_area(shape, crs, f"{source}: feature {row}") for row, shape in shapes])
+
+
+@functools.cache
+def _bundled_land() -> shapely.MultiPolygon:
+    return shapely.from_wkb(lzma.decompress((BUNDLED / "land.wkb.xz").read_bytes()))
+
+
+def _read(path: Path) -> gpd.GeoDataFrame:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    try:
+        if path.suffix.lower() in {".parquet", ".geoparquet"}:
+            return gpd.read_parquet(path)
+        layers = gpd.list_layers(path).dropna().name.tolist()
+        table = gpd.read_file(path, layer=layers[0]) if len(layers) == 1 else None
+    except (RuntimeError, ValueError, OSError, shapely.errors.ShapelyError) as error:
+        cause = str(error).split(";")[0].splitlines()[0]
+        raise InputError(f"{path} cannot be read as polygons (GeoJSON, GeoPackage, shapefile): {cause}") from error
+    if table is None:
+        raise InputError(f"{path} must hold one layer of polygons, but holds {', '.join(layers) or 'none'}.")
+    return table
+
+
+def _crs(table: gpd.GeoDataFrame, label: str) -> pyproj.CRS:
+    """The table's CRS. Without one it is in degrees, and coordinates that cannot be are refused later."""
+    if table.active_geometry_name is None:
+        raise InputError(f"{label} has no geometry column.")
+    if table.crs is None:
+        return DEGREES
+    if not (table.crs.is_geographic or table.crs.is_projected):
+        raise InputError(f"{label} has a CRS that is not tied to the Earth's surface: {table.crs.name}.")
+    return table.crs
+
+
+def _names(table: gpd.GeoDataFrame, label: str, lone_name: str) -> list[str]:
+    columns = [column for column in table.columns if str(column).strip().lower() == "name"]
+    if not columns:
+        if len(table) == 1:
+            return [lone_name]
+        found = ", ".join(str(column) for column in table.columns if column != table.active_geometry_name)
+        raise InputError(f"{label} needs a 'name' column to tell its regions apart. Its columns: {found or 'none'}.")
+    names = ["" if pd.isna(name) else str(name).strip() for name in table["name" if "name" in columns else columns[0]]]
+    if "" in names:
+        raise InputError(f"{label}: feature {names.index('') + 1} has no name.")
+    return names
+
+
+def _area(shape: shapely.Geometry | None, crs: pyproj.CRS, label: str) -> shapely.MultiPolygon:
+    if not shape:
+        raise InputError(f"{label} has no geometry.")
+    for part in shapely.get_parts(shapely.get_parts(shape)):
+        if part.geom_type != "Polygon":
+            raise InputError(f"{label} is a {part.geom_type}, not a polygon.")
+    area = to_world(shapely.force_2d(shape), crs, label)
+    if area.is_empty:
+        raise InputError(f"{label} holds no area.")
+    return area
+
+
+def _box(sides: Sequence[float], label: str) -> shapely.MultiPolygon:
+    try:
+        west, east, south, north = map(float, sides)
+    except (TypeError, ValueError):
+        raise InputError(f"{label} must be a polygon or (west, east, south, north), not {sides!r}.") from None
+    width = east - west if east >= west else (east - west) % 360
+    if not (-90 <= south < north <= 90 and 0 < width <= 360 and abs(west) <= 360):
+        raise InputError(
+            f"{label}: {tuple(sides)} is not a box (west, east, south, north). It needs -90 ≤ south < north ≤ 90 "
+            "and a width above 0° and up to 360°."
+        )
+    return cut(shapely.box(west, south, west + width, north))
+
+
+def _table(areas: Mapping[str, shapely.MultiPolygon]) -> gpd.GeoDataFrame:
+    return gpd.GeoDataFrame({"name": list(areas)}, geometry=list(areas.values()), crs=DEGREES)
