@@ -41,10 +41,9 @@ def cut_into_cells(seas: np.ndarray, degrees: np.ndarray | float) -> list[Cells]
     """
     degrees = np.broadcast_to(degrees, len(seas))
     sea, start, end = _outline_in_cells(seas, degrees)
-    corner = np.floor((start + end) / 2).astype(np.int64)
+    corner = np.floor((start + end) / 2).astype(np.int64).clip(0)
     shape = (len(seas), *(corner.max(axis=0, initial=0) + 1))
-    keys, cell = np.unique(np.ravel_multi_index((sea, *corner.clip(0).T), shape), return_inverse=True)
-    corner = corner.clip(0)
+    keys, cell = np.unique(np.ravel_multi_index((sea, *corner.T), shape), return_inverse=True)
 
     # Integrals along each bit of outline by Simpson's rule, in x (cell widths) and y (km) from the cell's corner.
     path = np.stack([start, (start + end) / 2, end])
@@ -56,13 +55,14 @@ def cut_into_cells(seas: np.ndarray, degrees: np.ndarray | float) -> list[Cells]
 
     # A closed outline crosses each column as often eastward as westward, so these totals restart in every column.
     top = -sums[:2].cumsum(axis=1)
-    gaps = np.diff(keys, append=keys[-1:] + 1) - 1
-    below, rank = _expand(np.where(top[0] > 0.5, gaps, 0))
+    # The water along a cell's top goes on unchanged up to the next cell of its column that holds some outline.
+    goes_on = (top[0, :-1] > SLIVER) & (np.diff(keys // shape[2]) == 0)
+    below, rank = _expand(np.where(goes_on, np.diff(keys) - 1, 0))
     keys = np.r_[keys, keys[below] + rank + 1]
-    width, x_moment = np.c_[top, np.tile([[1], [0.5]], len(below))]
+    width, x_moment = np.c_[top, top[:, below]]
     area, xy, yy = np.pad(sums[2:], ((0, 0), (0, len(below))))
 
-    sea, column, row = np.unravel_index(keys, shape)
+    sea, column, row = np.array(np.unravel_index(keys, shape))
     step = degrees[sea]
     south = _northing(row, step)
     height = _northing(row + 1, step) - south

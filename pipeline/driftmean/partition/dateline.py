@@ -4,7 +4,9 @@ Two corners more than 180° apart may be joined as drawn, or the short way round
 `_read_ring` decides which; docs/regions.md states the rule for users.
 """
 
+import functools
 import logging
+from collections.abc import Callable
 
 import numpy as np
 import pyproj
@@ -38,18 +40,8 @@ def to_world(shape: shapely.Geometry, crs: pyproj.CRS, label: str) -> shapely.Mu
         if crs.equals("EPSG:4326", ignore_axis_order=True):
             return shape
     transformer = pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
-    parts = []
-    for polygon in polygons_of(shape):
-        rings = []
-        for ring in shapely.get_rings(polygon):
-            _require_sound(shapely.Polygon(ring), label)
-            points = shapely.get_coordinates(shapely.segmentize(ring, ring.length / PROJECTED_STEPS))
-            points = np.column_stack(transformer.transform(*points.T))
-            if not np.isfinite(points).all():
-                raise InputError(f"{label} reaches outside the Earth in its CRS, {crs.name}.")
-            rings.append(cut(_outline(_short_way(points))))
-        parts.append(_with_holes(rings))
-    return merge(parts)
+    read = functools.partial(_read_projected_ring, transformer=transformer)
+    return merge([_assemble(polygon, read, label) for polygon in polygons_of(shape)])
 
 
 def polygons_of(shapes: object) -> np.ndarray:
@@ -92,18 +84,45 @@ def _from_degrees(shape: shapely.Geometry, label: str) -> shapely.MultiPolygon:
         if west >= -180 and east <= min(180, west + 180) and polygon.is_valid:
             parts.append(polygon)
         else:
-            rings = enumerate(shapely.get_rings(polygon))
-            parts.append(_with_holes([cut(_read_ring(ring, label, is_hole=k > 0)) for k, ring in rings]))
+            parts.append(_assemble(polygon, _read_ring, label))
     return merge(parts)
+
+
+def _assemble(polygon: shapely.Polygon, read: Callable[..., shapely.Polygon], label: str) -> shapely.Geometry:
+    """Put each ring on the map by itself: a hole may lie across the date line from where its shell starts."""
+    shell, *holes = (cut(read(ring, label, is_hole=k > 0)) for k, ring in enumerate(shapely.get_rings(polygon)))
+    return shell - merge(holes) if holes else shell
+
+
+def _read_projected_ring(
+    ring: shapely.LinearRing, label: str, is_hole: bool, transformer: pyproj.Transformer
+) -> shapely.Polygon:
+    def to_degrees(points: np.ndarray) -> np.ndarray:
+        points = np.column_stack(transformer.transform(*points.T))
+        if not (np.abs(points[:, 1]) <= 90 + 1e-6).all():
+            raise InputError(f"{label} reaches outside the Earth in its CRS, which may be the wrong one.")
+        return _short_way(points)
+
+    # Projecting a polygon across a world map's seam tears it, and leaves edges that run back over the whole map.
+    corners = shapely.get_coordinates(ring)
+    thirds = np.linspace(corners[:-1], corners[1:], 3, endpoint=False, axis=1).reshape(-1, 2)
+    corners = to_degrees(np.vstack([thirds, corners[-1:]]))[::3]
+    if np.abs(np.diff(corners[:, 0])).max() > 180.001 > abs(corners[-1, 0] - corners[0, 0]):
+        corners[-1] = corners[0]
+        mended = _read_ring(shapely.LinearRing(corners), label, is_hole)
+        if not np.allclose(mended.bounds, shapely.LineString(corners).bounds):
+            return mended
+    _require_sound(shapely.Polygon(ring), label)
+    return _outline(to_degrees(shapely.get_coordinates(shapely.segmentize(ring, ring.length / PROJECTED_STEPS))))
 
 
 def _read_ring(ring: shapely.LinearRing, label: str, is_hole: bool) -> shapely.Polygon:
     """Choose between a ring as drawn and the ring whose long edges go the short way round."""
-    points = shapely.get_coordinates(shapely.remove_repeated_points(ring) if ring.is_valid else ring)
+    points = shapely.get_coordinates(ring)
     lon, drawn = points[:, 0], shapely.Polygon(points)
     spans = np.abs(np.diff(lon)).round(6)
     # The side of a belt runs from one edge of the map to the other, and then along that edge.
-    belt_side = (spans == 360) & ((np.roll(spans, 1) == 0) | (np.roll(spans, -1) == 0))
+    belt_side = (spans == 360) & (np.roll(spans, 1) == 0) & (np.roll(spans, -1) == 0)
     spans[belt_side] = 0
     span = spans.max()
     runs_on = lon.min() < -180.001 or lon.max() > 360.001 or (lon.min() < 0 and lon.max() > 180.001)
@@ -123,10 +142,8 @@ def _read_ring(ring: shapely.LinearRing, label: str, is_hole: bool) -> shapely.P
         if span < SURE_CROSSING:
             return drawn
     elif span < LIKELY_CROSSING:
-        if lon.max() > 180:
-            return drawn
         if wound_as_drawn:
-            logger.warning("%s is taken as drawn, from %g° east to %g°, through 0°.", label, lon.min(), lon.max())
+            logger.warning("%s is taken as drawn, eastward from longitude %g to %g.", label, lon.min(), lon.max())
             return drawn
     elif span <= SURE_CROSSING:
         if not wound_as_drawn:
@@ -157,10 +174,6 @@ def _outline(points: np.ndarray) -> shapely.Polygon:
     first = np.argmax(lat * pole)
     points = np.vstack([points[first:-1], points[: first + 1] + np.array([turn, 0])])
     return shapely.Polygon([*points, (points[-1, 0], pole), (points[0, 0], pole)])
-
-
-def _with_holes(rings: list[shapely.MultiPolygon]) -> shapely.Geometry:
-    return rings[0] - merge(rings[1:]) if rings[1:] else rings[0]
 
 
 def _repair(shape: shapely.Geometry) -> shapely.Geometry:

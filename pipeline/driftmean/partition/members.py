@@ -1,5 +1,6 @@
 """Which casts lie in which polygon, with one owner for a cast on a shared edge."""
 
+import copy
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -18,8 +19,8 @@ def wrap(lon: np.ndarray) -> np.ndarray:
 
     Examples
     --------
-    >>> wrap(np.array([180, 190.1, -0.1]))
-    array([-1.800e+02, -1.699e+02, -1.000e-01])
+    >>> wrap(np.array([180, 190.1, -0.1])).tolist()
+    [-180.0, -169.9, -0.1]
     """
     lon = np.array(lon, dtype=float)
     outside = np.flatnonzero((lon < -180) | (lon >= 180))
@@ -44,7 +45,7 @@ def casts_within(
     placed = (np.abs(lat) <= 90) & np.isfinite(lon)
     pixel = np.where(placed, _pixel(lon, lat), ROWS * COLUMNS).astype(np.intp)
     members, on_edge = [], []
-    for shape in shapes:
+    for shape in map(copy.copy, shapes):  # threads must not share a prepared shape
         shapely.prepare(shape)
         state = np.append(_raster(shape), np.int8(OUTSIDE))[pixel]
         near = np.flatnonzero(state == NEAR_EDGE)
@@ -59,7 +60,9 @@ def casts_within(
         on_edge.append(near[~firm])
     for k, unowned in enumerate(on_edge):
         for other, owned in enumerate(members):
-            if len(unowned) and len(owned) and (min(k, other), max(k, other)) not in overlaps:
+            if not len(unowned):
+                break
+            if len(owned) and (min(k, other), max(k, other)) not in overlaps:
                 unowned = unowned[owned.take(np.searchsorted(owned, unowned), mode="clip") != unowned]
         members[k] = np.insert(members[k], np.searchsorted(members[k], unowned), unowned)
     return members

@@ -1,6 +1,7 @@
 """Write simulated casts as yearly files in the ragged-array layout of NCEI's World Ocean Database."""
 
 from pathlib import Path
+from typing import Any
 
 import netCDF4
 import numpy as np
@@ -69,7 +70,7 @@ def _is_simulated(path: Path) -> bool:
         return False
 
 
-def _put(file: netCDF4.Dataset, name: str, dimensions: str, values: np.ndarray, **attrs: object) -> None:
+def _put(file: netCDF4.Dataset, name: str, dimensions: str, values: np.ndarray, **attrs: Any) -> None:
     for dimension, size in zip(dimensions.split(), values.shape, strict=True):
         if dimension not in file.dimensions:
             file.createDimension(dimension, size)

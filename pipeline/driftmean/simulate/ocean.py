@@ -74,7 +74,8 @@ class Ocean:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Ocean":
         kinds = (EDDIES, WEATHER, SLOW_ANOMALIES)
-        length, period = (np.concatenate([np.exp(rng.uniform(*np.log(k[i]), k[0])) for k in kinds]) for i in (1, 2))
+        length = np.concatenate([low * (high / low) ** rng.random(count) for count, (low, high), _ in kinds])
+        period = np.concatenate([low * (high / low) ** rng.random(count) for count, _, (low, high) in kinds])
         heading = rng.uniform(-np.pi / 2, np.pi / 2, len(length))  # so that every wave moves west
         around = np.round(360 / length * np.cos(heading))  # whole waves, to leave no seam
         wavenumber = 2 * np.pi * np.array([around / 360, np.sin(heading) / length])

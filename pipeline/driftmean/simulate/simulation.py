@@ -100,7 +100,8 @@ def simulate(years: tuple[int, int] = (2010, 2012), floats: int = 1500, seed: in
     first, last = years
     if not YEARS[0] <= first <= last <= YEARS[1]:
         raise InputError(f"years must be a first and a last year from {YEARS[0]} to {YEARS[1]}, not {years}.")
-    if not 1 <= floats <= (most := MOST_FLOAT_YEARS // (last - first + 1)):
+    most = MOST_FLOAT_YEARS // (last - first + 1)
+    if not 1 <= floats <= most:
         raise InputError(f"floats must be from 1 to {most:,} for these years, not {floats:,}.")
     ocean_rng, rng = np.random.default_rng(seed).spawn(2)
     ocean = Ocean.random(ocean_rng)
