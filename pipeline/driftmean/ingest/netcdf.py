@@ -1,0 +1,120 @@
+"""Raw, thread-safe reads from a netCDF file of either kind."""
+
+import mmap
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, Self
+
+import netCDF4
+import numpy as np
+from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK
+
+from driftmean.errors import InputError
+
+CLASSIC_MAGIC = (b"CDF\x01", b"CDF\x02")
+MAGIC = (*CLASSIC_MAGIC, b"CDF\x05", b"\x89HDF")
+# Deflate packs at most 1,032 bytes into one, so no honest variable is this much larger than its file.
+_MAX_PACKING = 2000
+
+
+class NetcdfFile:
+    """An open file whose values are neither masked nor scaled.
+
+    SciPy reads the classic format, because the netCDF library gives zeros for the part of a cut file that is gone.
+    """
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file:
+            classic = file.read(4) in CLASSIC_MAGIC
+            self._bytes = path.stat().st_size
+            self._lock: Any = nullcontext() if classic else NETCDF4_PYTHON_LOCK
+            try:
+                with self._lock:
+                    self._file = self._open_classic(file.fileno()) if classic else self._open_hdf(path)
+            except Exception as error:  # SciPy's parser fails in many ways on a damaged header
+                raise InputError("this netCDF file is cut short or damaged; fetch it again") from error
+
+    @staticmethod
+    def _open_classic(descriptor: int) -> Any:
+        from scipy.io import netcdf_file
+
+        # Reading from a map cannot allocate more than the file holds, whatever length the header claims.
+        return netcdf_file(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ), mmap=False)
+
+    @staticmethod
+    def _open_hdf(path: Path) -> Any:
+        file = netCDF4.Dataset(path)
+        file.set_auto_maskandscale(False)
+        file.set_auto_chartostring(False)
+        return file
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._file.close()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._file.variables
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._file.variables)
+
+    def _variable(self, name: str) -> Any:
+        if name not in self:
+            raise InputError(f"the variable {name} is missing")
+        return self._file.variables[name]
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        with self._lock:
+            shape = self._variable(name).shape
+        if np.prod(shape, dtype=float) > _MAX_PACKING * self._bytes:
+            raise InputError(f"{name} claims the shape {shape}, which a file of {self._bytes:,} bytes cannot hold")
+        return shape
+
+    def attribute(self, name: str, attribute: str, default: Any = None) -> Any:
+        with self._lock:
+            value = getattr(self._variable(name), attribute, default)
+        return value.decode("latin-1") if isinstance(value, bytes) else value
+
+    def read(self, name: str, rows: slice | None = None) -> np.ndarray:
+        """The stored values, or some rows of them. A scalar comes as one row."""
+        if rows is None:
+            self.shape(name)
+        try:
+            with self._lock:
+                return np.atleast_1d(self._variable(name)[... if rows is None else rows])
+        except (OSError, RuntimeError) as error:
+            raise InputError(f"{name} cannot be read ({error}); the file is damaged, so fetch it again") from error
+
+    def numbers(self, name: str, dtype: type, rows: slice | None = None) -> np.ndarray:
+        """Values of a numeric variable in the given type, fill values included."""
+        values = self.read(name, rows)
+        if values.dtype.kind not in "iuf":
+            raise InputError(f"{name} should hold numbers")
+        if self.attribute(name, "scale_factor", 1) != 1 or self.attribute(name, "add_offset", 0) != 0:
+            raise InputError(f"{name} has been packed with a scale factor; use the file as the archive gives it")
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.require(values, dtype, ["C", "W"])
+
+    def text(self, name: str) -> np.ndarray:
+        """A text variable as byte strings, one for each row."""
+        values = self.read(name)
+        if values.dtype.kind in "OU":
+            return np.strings.encode(values.astype(str))
+        if values.dtype != "S1":
+            raise InputError(f"{name} should hold text")
+        return np.ascontiguousarray(values).view(f"S{values.shape[-1] or 1}").ravel()
+
+    def seconds(self, name: str) -> np.ndarray:
+        """A time variable as seconds since 1970."""
+        units = self.attribute(name, "units", "")
+        try:
+            epoch, later = netCDF4.num2date([0, 1], units, "proleptic_gregorian")
+        except (ValueError, TypeError, AttributeError) as error:
+            raise InputError(f"{name} has the units {units!r}, not a time since a date") from error
+        offset = netCDF4.date2num(epoch, "seconds since 1970-01-01")
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self.numbers(name, np.float64) * (later - epoch).total_seconds() + offset

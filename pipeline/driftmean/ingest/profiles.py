@@ -1,0 +1,192 @@
+"""From the readers' casts to a table with one row for each cast."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import gsw
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from driftmean.errors import InputError
+from driftmean.ingest.casts import Casts, Levels, Source
+from driftmean.ingest.files import find_files
+from driftmean.ingest.formats import read_casts
+from driftmean.ingest.heat import layer_heat
+from driftmean.ingest.quality import REASON_WORDS, SURFACE_LIMIT_M, VALID_DEPTH_M, VALID_RANGE
+from driftmean.ingest.selection import CODE_WORDS, join_marking_repeats
+from driftmean.ingest.vertical import reduce_casts
+
+Columns = dict[str, np.ndarray]
+
+_UNITS = {"temperature": "degree_C", "salinity": "1", "heat": "J m-3", "lon": "degrees_east", "lat": "degrees_north"}
+_HEADER_TYPES = {
+    "time": "M8[ns]", "lon": "f8", "lat": "f8", "cast_id": "S", "platform": "S", "platform_key": "i8",
+    "instrument": "i1", "source": "i1", "mode": "i1", "wod_number": "i8", "cycle": "i4", "descending": "?",
+}  # fmt: skip
+
+
+def read_file(
+    path: str | Path,
+    depths: Sequence[float] = (0,),
+    variables: Sequence[str] = ("temperature", "salinity"),
+    layers: Sequence[tuple[float, float]] = (),
+) -> xr.Dataset:
+    """Reduce every cast of one file to the given depths and layers. Safe to call from several threads.
+
+    The parameters and the result are those of `open_profiles`, but compact: ids are bytes, words are integer codes
+    (`in_words` spells them out), and repeats are not marked yet.
+
+    Examples
+    --------
+    >>> read_file("nowhere.nc")
+    Traceback (most recent call last):
+    driftmean.errors.InputError: nowhere.nc: No such file or directory
+    """
+    request = _Request.checked(depths, variables, layers)
+    return request.table(read_casts(Path(path), request.measured, request.down_to_m))
+
+
+def open_profiles(
+    paths: str | PathLike | pd.DataFrame | xr.Dataset | Iterable[str | PathLike | pd.DataFrame | xr.Dataset],
+    depths: Sequence[float] = (0,),
+    variables: Sequence[str] = ("temperature", "salinity"),
+    layers: Sequence[tuple[float, float]] = (),
+) -> xr.Dataset:
+    """Read casts, apply the quality rule, and reduce each cast to the given depths and layers.
+
+    Parameters
+    ----------
+    paths
+        A file, glob or folder, a table as a DataFrame, a dataset from argopy, or a list of these.
+    depths
+        In metres. 0 is the surface: the good value nearest 5 m within the top 10 m.
+    variables
+        Among "temperature", "salinity" and, for layers only, "heat".
+    layers
+        (top, bottom) pairs in metres, over which each cast is averaged.
+
+    Returns
+    -------
+    xarray.Dataset
+        One ``profile`` for each cast, in file order, of every instrument, rejected and repeated ones included.
+        ``temperature`` is NaN where rejected, and ``temperature_reason`` says "accepted" or why not, in words.
+        Layer means are ``temperature_layer`` and ``temperature_layer_reason``. docs/inputs.md lists the rest.
+    """
+    sources = [paths] if isinstance(paths, str | PathLike | pd.DataFrame | xr.Dataset) else list(paths)
+    tables = [read_file(path, depths, variables, layers) for path in find_files(sources)]
+    return in_words(join_marking_repeats(tables))
+
+
+def in_words(table: xr.Dataset) -> xr.Dataset:
+    """Spell out the bytes and integer codes in a result of `read_file` or `select_casts`, for people to read.
+
+    Examples
+    --------
+    >>> in_words(xr.Dataset({"salinity_reason": ("profile", [0, 6])})).salinity_reason.values.tolist()
+    ['accepted', 'not_measured']
+    """
+    spelt = {}
+    for name, variable in table.variables.items():
+        words = REASON_WORDS if str(name).endswith("_reason") else CODE_WORDS.get(str(name))
+        if variable.dtype.kind == "S":
+            is_ascii = np.ascontiguousarray(variable.values).view(np.uint8).max(initial=0) < 128
+            spelt[name] = variable.dims, variable.values.astype(str) if is_ascii else np.strings.decode(variable.values)
+        elif words and variable.dtype.kind == "i":
+            spelt[name] = variable.dims, np.array(words)[variable.values]
+    return table.assign(spelt)
+
+
+@dataclass(frozen=True)
+class _Request:
+    """What is wanted of each cast."""
+
+    depths: np.ndarray
+    variables: tuple[str, ...]
+    layers: np.ndarray
+
+    @classmethod
+    def checked(
+        cls, depths: Sequence[float], variables: Sequence[str], layers: Sequence[Sequence[float]]
+    ) -> "_Request":
+        variables = (variables,) if isinstance(variables, str) else tuple(dict.fromkeys(variables))
+        try:
+            request = cls(
+                np.array(depths, float).reshape(-1), variables, np.array(layers, float).reshape(len(layers), 2)
+            )
+        except (TypeError, ValueError) as error:
+            raise InputError("depths must be numbers, and layers a list of (top, bottom) pairs, in metres") from error
+        metres = np.r_[request.depths, request.layers.ravel()]
+        if not metres.size or not ((metres >= 0) & (metres <= VALID_DEPTH_M[1])).all():
+            raise InputError(f"give at least one depth or layer, all between 0 and {VALID_DEPTH_M[1]:,.0f} m")
+        if (request.layers[:, 0] >= request.layers[:, 1]).any():
+            raise InputError("a layer is (top, bottom) in metres, and its top must be the smaller number")
+        if not variables or set(variables) - {*VALID_RANGE, "heat"}:
+            raise InputError(f"variables must be among temperature, salinity and heat, not {list(variables)}")
+        if "heat" in variables and not request.layers.size:
+            raise InputError("heat is given for layers only; name at least one")
+        return request
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        return tuple(VALID_RANGE) if "heat" in self.variables else self.variables
+
+    @property
+    def down_to_m(self) -> float:
+        return np.inf if self.layers.size or self.depths.any() else SURFACE_LIMIT_M
+
+    def table(self, chunks: Iterator[Casts]) -> xr.Dataset:
+        parts = [self._columns(casts) for casts in chunks] or [self._columns(_no_casts(self.measured))]
+        data = {}
+        for name in parts[0]:
+            values = np.concatenate([part[name] for part in parts])
+            dims = ("profile", "layer" if "_layer" in name else "depth")[: values.ndim]
+            units = _UNITS.get(name.removesuffix("_layer"))
+            data[name] = xr.Variable(dims, values, {"units": units} if units else {})
+        coords = {"depth": ("depth", self.depths, {"units": "m", "positive": "down"})}
+        if self.layers.size:
+            coords["layer_top"] = ("layer", self.layers[:, 0], {"units": "m"})
+            coords["layer_bottom"] = ("layer", self.layers[:, 1], {"units": "m"})
+        return xr.Dataset(data, coords)
+
+    def _columns(self, casts: Casts) -> Columns:
+        columns = {
+            name: np.broadcast_to(np.array(getattr(casts, name), dtype), casts.time.shape)
+            for name, dtype in _HEADER_TYPES.items()
+        }
+        lon, lat = columns["lon"], columns["lat"]
+        with np.errstate(invalid="ignore"):
+            wrapped = np.where(np.abs(lon) > 180, lon - np.copysign(360, lon), lon)
+        columns["lon"] = np.where(np.abs(lon) <= 360, wrapped, np.nan)
+        columns["lat"] = np.where(np.abs(lat) <= 90, lat, np.nan)
+        if casts.z_is_pressure:
+            casts = _with_depths(casts)
+        spans = np.concatenate([np.column_stack([self.depths, self.depths]), self.layers])
+        count = len(self.depths)
+        for name in self.variables:
+            if name == "heat":
+                columns["heat_layer"], columns["heat_layer_reason"] = layer_heat(casts, self.layers)
+                continue
+            value, reason = reduce_casts(casts, name, spans)
+            columns[name], columns[f"{name}_reason"] = value[:, :count], reason[:, :count]
+            if self.layers.size:
+                columns[f"{name}_layer"], columns[f"{name}_layer_reason"] = value[:, count:], reason[:, count:]
+        return columns
+
+
+def _with_depths(casts: Casts) -> Casts:
+    """Turn pressure into depth. Its rows lie end to end."""
+    lat = np.repeat(np.nan_to_num(casts.lat).clip(-90, 90), casts.z.size)
+    with np.errstate(all="ignore"):
+        depth = -gsw.z_from_p(casts.z.value, lat).astype(np.float32)
+    return replace(casts, z=replace(casts.z, value=depth), z_is_pressure=False)
+
+
+def _no_casts(variables: Sequence[str]) -> Casts:
+    none, text = np.empty(0, np.int64), np.empty(0, "S1")
+    levels = Levels(none, none, np.empty(0, np.float32))
+    return Casts(
+        Source.TABLE, text, text, none, none.view("M8[ns]"), none, none, levels, dict.fromkeys(variables, levels)
+    )

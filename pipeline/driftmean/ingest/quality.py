@@ -1,0 +1,73 @@
+"""The quality rule, which is the same for every format."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from driftmean.ingest.casts import FLOAT, Casts, Mode, Source
+
+
+class Reason(IntEnum):
+    """Why a cast has no value. Where several apply, the first is given."""
+
+    ACCEPTED = 0
+    OTHER_INSTRUMENT = 1
+    REPEATED = 2
+    NOT_DELAYED_MODE = 3
+    BAD_TIME = 4
+    BAD_POSITION = 5
+    NOT_MEASURED = 6
+    PROFILE_FLAGGED = 7
+    NOT_ADJUSTED = 8
+    LEVELS_FLAGGED = 9
+    OUT_OF_RANGE = 10
+    STARTS_TOO_DEEP = 11
+    ENDS_TOO_SHALLOW = 12
+    GAP_TOO_WIDE = 13
+
+
+REASON_WORDS = tuple(reason.name.lower() for reason in Reason)
+
+# The limits of Argo's global range test.
+VALID_RANGE = {"temperature": (-2.5, 40.0), "salinity": (2.0, 41.0)}
+VALID_DEPTH_M = (-5.0, 12_000.0)
+
+SURFACE_TARGET_M = 5.0
+SURFACE_LIMIT_M = 10.0
+
+
+def _one_of(*flags: int) -> np.ndarray:
+    return np.isin(np.arange(256), flags)
+
+
+_GOOD_ARGO_LEVEL = _one_of(1, 2)
+_BAD_ARGO_LEVEL = _one_of(3, 4)
+_GOOD_ARGO_FIX = _one_of(1, 2, 5, 8)
+# Density inversions and a bad cruise. WOD's other profile flags compare with a climatology, and so clip real climate.
+_BAD_WOD_PROFILE = _one_of(2, 3)
+
+
+def accepted_argo_flags(source: Source) -> np.ndarray:
+    """Which of the 256 Argo flags let a level pass. WOD writes 0 where it has none, so there only a bad one counts."""
+    return ~_BAD_ARGO_LEVEL if source is Source.WOD else _GOOD_ARGO_LEVEL
+
+
+def on_the_globe(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    """Whether positions are possible, in either longitude convention."""
+    return (np.abs(lat) <= 90) & (np.abs(lon) <= 360)
+
+
+def judge_casts(casts: Casts, variable: str, need_adjusted: bool = True) -> np.ndarray:
+    """The reason that rules out each whole cast for one variable, or ``ACCEPTED``."""
+    levels = casts.variables[variable]
+    reason = np.zeros(len(casts.time), np.int8)
+    # Later lines overrule earlier ones.
+    if variable == "salinity" and need_adjusted:
+        unadjusted = np.equal(casts.mode, Mode.REAL_TIME) & np.equal(casts.instrument, FLOAT)
+        reason[unadjusted] = Reason.NOT_ADJUSTED
+    if levels.profile_flag.size:
+        reason[_BAD_WOD_PROFILE[levels.profile_flag]] = Reason.PROFILE_FLAGGED
+    reason[levels.size == 0] = Reason.NOT_MEASURED
+    reason[~(on_the_globe(casts.lon, casts.lat) & _GOOD_ARGO_FIX[casts.position_flag])] = Reason.BAD_POSITION
+    reason[np.isnat(casts.time) | ~_GOOD_ARGO_FIX[casts.time_flag]] = Reason.BAD_TIME
+    return reason

@@ -1,0 +1,198 @@
+"""From a cast's good levels to its surface value, its values at depths and its means over layers."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from driftmean.ingest.casts import Casts, Levels
+from driftmean.ingest.quality import (
+    SURFACE_LIMIT_M,
+    SURFACE_TARGET_M,
+    VALID_DEPTH_M,
+    VALID_RANGE,
+    Reason,
+    accepted_argo_flags,
+    judge_casts,
+)
+
+# Two levels are bridged if they are at most GAP_M + GAP_GROWTH * (the depth midway) apart.
+GAP_M = 50.0
+GAP_GROWTH = 0.25
+# Floats turn at 2,000 dbar, which is short of 2,000 m.
+EXTEND_FROM_M = 1900.0
+EXTEND_TO_M = 2000.0
+EXTENSION_BASE_M = 100.0
+
+
+class Reduced(NamedTuple):
+    """Values on (cast, target), and for each NaN among them its reason."""
+
+    value: np.ndarray
+    reason: np.ndarray
+
+
+def reduce_casts(casts: Casts, variable: str, spans: np.ndarray, need_adjusted: bool = True) -> Reduced:
+    """One variable's mean over each (top, bottom) span in metres. Equal ends are a depth, and (0, 0) the surface."""
+    z, levels = casts.z, casts.variables[variable]
+    verdict = judge_casts(casts, variable, need_adjusted)
+    reason = np.repeat(verdict[:, None], len(spans), axis=1)
+    value = np.full(reason.shape, np.nan, np.float32)
+    rule = accepted_argo_flags(casts.source), *VALID_RANGE[variable]
+    at_surface = spans[:, 1] == 0
+    # Runs of the surface alone are the common case, and need not compile the cubic.
+    for column in np.flatnonzero(at_surface):
+        _surface(_arrays(z), _arrays(levels), *rule, column, value, reason)
+    if not at_surface.all():
+        columns = np.flatnonzero(~at_surface)
+        scratch = np.empty((2, z.size.max(initial=0)))
+        deepest = spans[:, 1].max()
+        _below(_arrays(z), _arrays(levels), *rule, spans, columns, deepest, scratch[0], scratch[1], value, reason)
+    return Reduced(value, reason)
+
+
+def _arrays(levels: Levels) -> tuple:
+    return levels.start, levels.size, levels.value, levels.wod_flag, levels.argo_flag
+
+
+@njit(cache=True, nogil=True)
+def _judge_level(levels: tuple, at: int, argo_accepts: np.ndarray, low: float, high: float) -> int:
+    _, _, value, wod_flag, argo_flag = levels
+    missing = np.isnan(value[at])
+    if argo_flag.size and not argo_accepts[argo_flag[at]]:
+        # Delayed mode removes a bad value and leaves its flag.
+        return Reason.NOT_MEASURED.value if missing and argo_flag[at] != 4 else Reason.LEVELS_FLAGGED.value
+    if missing:
+        return Reason.NOT_MEASURED.value
+    if wod_flag.size and wod_flag[at] != 0:
+        return Reason.LEVELS_FLAGGED.value
+    return Reason.ACCEPTED.value if low <= value[at] <= high else Reason.OUT_OF_RANGE.value
+
+
+@njit(cache=True, nogil=True)
+def _surface(
+    z: tuple, levels: tuple, argo_accepts: np.ndarray, low: float, high: float,
+    column: int, value: np.ndarray, reason: np.ndarray,
+) -> None:  # fmt: skip
+    for cast in range(len(value)):
+        if reason[cast, column]:
+            continue
+        why, nearest, previous = Reason.STARTS_TOO_DEEP.value, np.inf, -np.inf
+        for k in range(levels[1][cast]):
+            depth, at = z[2][z[0][cast] + k], levels[0][cast] + k
+            fault = _judge_level(z, z[0][cast] + k, argo_accepts, *VALID_DEPTH_M)
+            if not fault:
+                if depth > SURFACE_LIMIT_M:
+                    break
+                if depth <= previous:
+                    continue
+                previous = depth
+                fault = _judge_level(levels, at, argo_accepts, low, high)
+            if not fault and abs(depth - SURFACE_TARGET_M) < nearest:
+                nearest = abs(depth - SURFACE_TARGET_M)
+                value[cast, column] = levels[2][at]
+            elif fault > Reason.NOT_MEASURED.value and not depth > SURFACE_LIMIT_M:
+                why = min(why, fault)
+        if nearest == np.inf:
+            reason[cast, column] = why
+
+
+@njit(cache=True, nogil=True)
+def _below(
+    z: tuple, levels: tuple, argo_accepts: np.ndarray, low: float, high: float,
+    spans: np.ndarray, columns: np.ndarray, deepest: float, x: np.ndarray, y: np.ndarray,
+    value: np.ndarray, reason: np.ndarray,
+) -> None:  # fmt: skip
+    for cast in range(len(value)):
+        if reason[cast, columns[0]]:
+            continue
+        n, why, previous = 0, Reason.NOT_MEASURED.value, -np.inf
+        for k in range(levels[1][cast]):
+            depth, at = z[2][z[0][cast] + k], levels[0][cast] + k
+            fault = _judge_level(z, z[0][cast] + k, argo_accepts, *VALID_DEPTH_M)
+            if not fault:
+                if depth <= previous:
+                    continue
+                previous = depth
+                fault = _judge_level(levels, at, argo_accepts, low, high)
+            if fault:
+                why = max(why, fault)
+                continue
+            x[n], y[n] = depth, levels[2][at]
+            n += 1
+            if n > 2 and x[n - 2] > deepest:  # the cubic looks one level past the piece it is on
+                break
+        piece = 0
+        for column in columns:
+            if n == 0:
+                reason[cast, column] = why
+                continue
+            top, bottom = spans[column, 0], spans[column, 1]
+            if x[piece] > top:
+                piece = 0
+            while piece + 1 < n and x[piece + 1] <= top:
+                piece += 1
+            value[cast, column], reason[cast, column] = _span_mean(x, y, n, piece, top, bottom)
+
+
+@njit(cache=True, nogil=True)
+def _span_mean(x: np.ndarray, y: np.ndarray, n: int, piece: int, top: float, bottom: float) -> tuple[float, int]:
+    """Mean from top to bottom of the curve through n points; `piece` is the last point not below the top, or 0."""
+    last = x[n - 1]
+    if top < x[0] and x[0] > SURFACE_LIMIT_M:
+        return np.nan, Reason.STARTS_TOO_DEEP.value
+    if bottom > last and (last < EXTEND_FROM_M or bottom > EXTEND_TO_M):
+        return np.nan, Reason.ENDS_TOO_SHALLOW.value
+    if bottom <= x[0] or (top == bottom and top == x[piece]):
+        return y[piece], Reason.ACCEPTED.value
+
+    total = y[0] * max(x[0] - top, 0.0)
+    while piece + 1 < n and x[piece] < bottom:
+        width = x[piece + 1] - x[piece]
+        if width > GAP_M + GAP_GROWTH * (x[piece] + width / 2):
+            return np.nan, Reason.GAP_TOO_WIDE.value
+        a, b = max(top - x[piece], 0.0) / width, min(bottom - x[piece], width) / width
+        rise, leave, arrive = (
+            y[piece + 1] - y[piece],
+            width * _slope(x, y, n, piece),
+            width * _slope(x, y, n, piece + 1),
+        )
+        # The mean of t^k from a to b, written so that a == b gives the value there.
+        t1, t2, t3 = (a + b) / 2, (a * a + a * b + b * b) / 3, (a + b) * (a * a + b * b) / 4
+        mean = y[piece] + leave * t1 + (3 * rise - 2 * leave - arrive) * t2 + (leave + arrive - 2 * rise) * t3
+        if top == bottom:
+            return mean, Reason.ACCEPTED.value
+        total += mean * (b - a) * width
+        piece += 1
+
+    if bottom > last:
+        base = n - 1
+        while base > 0 and last - x[base] < EXTENSION_BASE_M:
+            base -= 1
+        gradient = (y[n - 1] - y[base]) / max(last - x[base], EXTENSION_BASE_M)
+        if last - x[base] > GAP_M + GAP_GROWTH * last:
+            return np.nan, Reason.GAP_TOO_WIDE.value
+        start = max(top, last)
+        mean = y[n - 1] + gradient * ((start + bottom) / 2 - last)
+        if top == bottom:
+            return mean, Reason.ACCEPTED.value
+        total += mean * (bottom - start)
+    return total / (bottom - top), Reason.ACCEPTED.value
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _slope(x: np.ndarray, y: np.ndarray, n: int, k: int) -> float:
+    """The slope at point k of the shape-preserving cubic (PCHIP; Fritsch and Butland, 1984)."""
+    if n == 2:
+        return (y[1] - y[0]) / (x[1] - x[0])
+    middle = min(max(k, 1), n - 2)
+    h0, h1 = x[middle] - x[middle - 1], x[middle + 1] - x[middle]
+    s0, s1 = (y[middle] - y[middle - 1]) / h0, (y[middle + 1] - y[middle]) / h1
+    if k == middle:
+        return 3 * (h0 + h1) * s0 * s1 / ((2 * h1 + h0) * s1 + (h1 + 2 * h0) * s0) if s0 * s1 > 0 else 0.0
+    if k > middle:
+        h0, h1, s0, s1 = h1, h0, s1, s0
+    slope = ((2 * h0 + h1) * s0 - h0 * s1) / (h0 + h1)
+    if slope * s0 <= 0:
+        return 0.0
+    return 3 * s0 if abs(slope) > 3 * abs(s0) else slope
