@@ -63,6 +63,7 @@ def test_every_spelling_across_the_date_line_gives_the_same_water(tmp_path, suff
         (box(0, -65, 360, -50), (-180, 180, -65, -50)),
         (box(20, -65, 380, -50), (-180, 180, -65, -50)),
         (box(-180, -90, 180, 90), (0, 360, -90, 90)),
+        (box(170, 80, -170, 90), (170, 190, 80, 90)),
         (box(350, 0, 10, 10), (-10, 10, 0, 10)),
         (box(300, 0, 340, 10), (-60, -20, 0, 10)),
         (box(100, 0, 300, 10), (100, -60, 0, 10)),
@@ -105,8 +106,21 @@ def test_projected_shapes_across_the_date_line(crs):
     assert same(load_regions(projected).geometry[0], read(box(170.05, -10, 190.05, 10)), 1e-4)
 
 
+@pytest.mark.parametrize("crs", [3832, 3857, 6933, "ESRI:54009", "ESRI:54030"])
+def test_the_oceans_come_back_from_world_maps_whose_seams_tear_them(crs):
+    oceans = load_regions(None)
+    projected = oceans.set_geometry(shapely.segmentize(oceans.geometry.to_numpy(), 0.5), crs=4326).to_crs(crs)
+    for found, expected in zip(load_regions(projected).geometry, oceans.geometry, strict=True):
+        assert same(found, expected, 1e-3)
+
+
+def test_a_cap_closed_along_its_pole():
+    cap = Polygon([(-180, 90), (-179.9, 80), (-60, 75), (60, 82), (179.9, 80), (180, 90)])
+    assert same(read(cap), cap)
+
+
 def test_boxes_on_a_world_map():
-    assert same(load_regions(table(box(170, -10, 190, 10)).to_crs(3857)).geometry[0], ACROSS)
+    assert same(load_regions(table(box(170, -10, 190, 10)).to_crs(3857)).geometry[0], ACROSS, 1e-6)
     for shape, crs in [(box(-100, 0, 100, 9), 3857), (box(-180, 0, 180, 9), 3857), (box(100, 0, 300, 9), 3832)]:
         assert same(load_regions(table(shape).to_crs(crs)).geometry[0], read(shape), 1e-6)
 

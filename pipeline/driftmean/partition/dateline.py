@@ -21,6 +21,7 @@ DECIMALS = 9  # 190.1 - 360 must equal -169.9, or neighbours in two conventions 
 LIKELY_CROSSING = 270  # degrees between two corners
 SURE_CROSSING = 300
 NEARLY_GLOBAL = 358
+POLE_LATITUDE = 89.9
 PROJECTED_STEPS = 2000  # points along a projected outline, whose straight edges are curves on our map
 
 
@@ -84,7 +85,7 @@ def _from_degrees(shape: shapely.Geometry, label: str) -> shapely.MultiPolygon:
         if west >= -180 and east <= min(180, west + 180) and polygon.is_valid:
             parts.append(polygon)
         else:
-            parts.append(_assemble(polygon, _read_ring, label))
+            parts.append(_assemble(polygon, _read_geographic_ring, label))
     return merge(parts)
 
 
@@ -94,14 +95,25 @@ def _assemble(polygon: shapely.Polygon, read: Callable[..., shapely.Polygon], la
     return shell - merge(holes) if holes else shell
 
 
+def _read_geographic_ring(ring: shapely.LinearRing, label: str, is_hole: bool) -> shapely.Polygon:
+    """Longitudes that fit neither -180..180 nor 0..360 run on past the seam, so they hold no jump across it."""
+    west, _, east, _ = np.round(ring.bounds, 3)
+    if (west >= -180 and east <= 180) or (west >= 0 and east <= 360):
+        return _read_ring(ring, label, is_hole)
+    return _require_sound(shapely.Polygon(ring), label)
+
+
 def _read_projected_ring(
     ring: shapely.LinearRing, label: str, is_hole: bool, transformer: pyproj.Transformer
 ) -> shapely.Polygon:
     def to_degrees(points: np.ndarray) -> np.ndarray:
-        points = np.column_stack(transformer.transform(*points.T))
-        if not (np.abs(points[:, 1]) <= 90 + 1e-6).all():
+        degrees = np.column_stack(transformer.transform(*points.T))
+        # Rounding can leave a point of the map's rim just outside it, so draw those in by millimetres.
+        lost = np.isinf(degrees[:, 0])
+        degrees[lost] = np.column_stack(transformer.transform(*points[lost].T * (1 - 1e-10)))
+        if not (np.abs(degrees[:, 1]) <= 90 + 1e-6).all():
             raise InputError(f"{label} reaches outside the Earth in its CRS, which may be the wrong one.")
-        return _short_way(points)
+        return _short_way(degrees)
 
     # Projecting a polygon across a world map's seam tears it, and leaves edges that run back over the whole map.
     corners = shapely.get_coordinates(ring)
@@ -119,17 +131,18 @@ def _read_projected_ring(
 def _read_ring(ring: shapely.LinearRing, label: str, is_hole: bool) -> shapely.Polygon:
     """Choose between a ring as drawn and the ring whose long edges go the short way round."""
     points = shapely.get_coordinates(ring)
-    lon, drawn = points[:, 0], shapely.Polygon(points)
-    spans = np.abs(np.diff(lon)).round(6)
+    (lon, lat), drawn = points.T, shapely.Polygon(points)
+    spans = np.abs(np.diff(lon)).round(3)
     # The side of a belt runs from one edge of the map to the other, and then along that edge.
+    # A cap is closed by a side along its pole.
     belt_side = (spans == 360) & (np.roll(spans, 1) == 0) & (np.roll(spans, -1) == 0)
-    spans[belt_side] = 0
+    settled = belt_side | ((spans > NEARLY_GLOBAL) & (np.abs(lat[:-1] + lat[1:]) / 2 > POLE_LATITUDE))
+    spans[settled] = 0
     span = spans.max()
-    runs_on = lon.min() < -180.001 or lon.max() > 360.001 or (lon.min() < 0 and lon.max() > 180.001)
-    if span <= 180 or (runs_on and span != 360):
+    if span <= 180:
         return _require_sound(drawn, label)
 
-    unwrapped = _short_way(points, keep=belt_side)
+    unwrapped = _short_way(points, keep=settled)
     short = _outline(unwrapped)
     if not _is_sound(drawn):
         return _require_sound(short, label)
