@@ -1,0 +1,80 @@
+"""Writing files so that a killed run, a full disk or a second run leaves them whole."""
+
+import errno
+import gzip
+import json
+import logging
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+logger = logging.getLogger(__name__)
+
+LOCK_WAIT_SECONDS = 600
+
+
+def move_into_place(finished: Path, path: Path) -> None:
+    """Give a finished file its final name, once its bytes are on the disk."""
+    with finished.open("r+b") as file:
+        os.fsync(file.fileno())
+    finished.replace(path)
+
+
+@contextmanager
+def written_aside(path: Path, scratch: Path | None = None) -> Iterator[Path]:
+    """Yield a new path to write to, in `scratch` or beside `path`. It replaces `path` if the block succeeds."""
+    draft = (scratch or path.parent) / f".{uuid.uuid4().hex}.draft"
+    try:
+        yield draft
+        move_into_place(draft, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Have `folder` to ourselves, waiting for any other run. The system frees the lock of a run that dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        logger.info("Waiting for another run, which is using %s", folder)
+        try:
+            lock.acquire(timeout=LOCK_WAIT_SECONDS)
+        except filelock.Timeout:
+            raise TimeoutError(errno.ETIMEDOUT, "another run is still using it", str(folder)) from None
+    try:
+        for draft in folder.glob(".*.draft"):  # left by killed runs
+            draft.unlink(missing_ok=True)
+        yield
+    finally:
+        lock.release()
+
+
+def size_and_time(path: Path) -> list[int]:
+    """What tells that a file of ours is as we left it."""
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+def read_note(path: Path) -> dict[str, Any]:
+    """Read what an earlier run noted down to save work. A note that is missing or damaged is empty."""
+    try:
+        return json.loads(gzip.decompress(path.read_bytes()))
+    except (OSError, ValueError, EOFError, zlib.error):
+        return {}
+
+
+def write_note(path: Path, note: dict[str, Any]) -> None:
+    """Note something down for `read_note`, gzipped for the sake of gzip's checksum."""
+    with written_aside(path) as draft:
+        draft.write_bytes(gzip.compress(json.dumps(note).encode(), compresslevel=1))
