@@ -1,0 +1,150 @@
+"""Reading each file once: its reduced casts are kept, under a key made of all that shaped them."""
+
+import hashlib
+import json
+import logging
+import zipfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import dask
+import numpy as np
+import xarray as xr
+
+from driftmean.errors import InputError
+from driftmean.files import read_note, write_note, written_aside
+from driftmean.ingest import read_file
+
+logger = logging.getLogger(__name__)
+
+_LIBRARIES = ("geopandas", "gsw", "netCDF4", "numpy", "pandas", "pyproj", "scipy", "shapely", "xarray")
+_MOST_TASKS = 512  # an Argo tree has millions of files, too many for a task each
+
+
+@cache
+def code_digest(folder: Path = Path(__file__).parent) -> str:
+    """Digest the source and data under `folder`, and the versions of the libraries that shape numbers."""
+    digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+class Cache:
+    """A folder of reduced casts. It may be damaged, deleted or unwritable at the cost of time alone.
+
+    Parameters
+    ----------
+    folder : Path
+        Made when first needed.
+    depths, variables : sequence
+        What the casts are reduced to, as for `read_file`.
+    """
+
+    def __init__(self, folder: Path, depths: Sequence[float], variables: Sequence[str]) -> None:
+        self.folder = folder
+        self._request = depths, variables
+        self._index = folder / "checksums.json.gz"
+        self._stamps: dict[Path, list[int]] = {}
+
+    def checksums(self, paths: Iterable[Path]) -> dict[Path, str]:
+        """Give the SHA-256 of each file, hashing only those whose size or times have changed."""
+        self._stamps = {path: _stamp(path) for path in paths}
+        noted = read_note(self._index)
+        known = {
+            path: noted[str(path)][0] for path, stamp in self._stamps.items() if noted.get(str(path), [])[1:] == stamp
+        }
+        if unknown := [path for path in self._stamps if path not in known]:
+            known |= zip(unknown, _in_parallel(_sha256, unknown), strict=True)
+            with suppress(OSError):
+                self.folder.mkdir(parents=True, exist_ok=True)
+                write_note(self._index, {str(path): [known[path], *stamp] for path, stamp in self._stamps.items()})
+        return {path: known[path] for path in self._stamps}
+
+    def read(self, checksums: Mapping[Path, str]) -> list[xr.Dataset]:
+        """Give `read_file`'s table for each file, given what `checksums` returned for it."""
+        jobs = [(path, self._stamps[path], self._entry(checksum)) for path, checksum in checksums.items()]
+        results = _in_parallel(partial(_read, request=self._request), jobs)
+        logger.info("Read %d of %d files; the rest were in the cache", sum(fresh for _, fresh in results), len(jobs))
+        return [table for table, _ in results]
+
+    def keep_only(self, checksums: Iterable[str]) -> None:
+        """Delete the entries of all other files."""
+        keep = set(map(self._entry, checksums))
+        for path in set(self.folder.glob("*.npz")) - keep:
+            path.unlink(missing_ok=True)
+
+    def _entry(self, checksum: str) -> Path:
+        key = json.dumps([checksum, self._request, code_digest()])
+        return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()}.npz"
+
+
+def _in_parallel(function: Callable, items: Sequence) -> list:
+    size = len(items) // _MOST_TASKS + 1
+    batches = (partial(_each, function, items[start : start + size]) for start in range(0, len(items), size))
+    return [result for results in dask.compute(*(dask.delayed(batch)() for batch in batches)) for result in results]
+
+
+def _each(function: Callable, items: Sequence) -> list:
+    return list(map(function, items))
+
+
+def _stamp(path: Path) -> list[int]:
+    """What changes when a file does. The change time catches copies that preserve the modification time."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def _sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _read(job: tuple[Path, list[int], Path], request: tuple) -> tuple[xr.Dataset, bool]:
+    """Give a file's table, and say whether the file itself had to be read."""
+    path, stamp, entry = job
+    with suppress(Exception):  # whatever is wrong with an entry, the file itself has the answer
+        return _load(entry), False
+    table = read_file(path, *request)
+    if _stamp(path) != stamp:
+        raise InputError(f"{path}: changed while it was being read. Run again once it is complete.")
+    try:
+        _store(table, entry)
+    except OSError as error:
+        logger.warning(
+            "%s will be read again next time, as %s cannot be written: %s", path, entry.parent, error.strerror
+        )
+    return table, True
+
+
+def _store(table: xr.Dataset, entry: Path) -> None:
+    """Save as .npz, which has checksums, runs no code on loading and needs no lock, unlike HDF5."""
+    arrays: dict[str, Any] = {str(name): variable.values for name, variable in table.variables.items()}
+    layout = {
+        "variables": {name: (variable.dims, variable.attrs) for name, variable in table.variables.items()},
+        "coords": list(table.coords),
+        "attrs": table.attrs,
+    }
+    with written_aside(entry) as draft, draft.open("wb") as file:
+        np.savez(file, _layout=json.dumps(layout), **arrays)
+
+
+def _load(entry: Path) -> xr.Dataset:
+    with zipfile.ZipFile(entry) as archive:
+        if damaged := archive.testzip():  # NumPy alone may stop short of the checksum
+            raise zipfile.BadZipFile(damaged)
+    with np.load(entry) as arrays:
+        layout = json.loads(arrays["_layout"].item())
+        variables = {name: (dims, arrays[name], attrs) for name, (dims, attrs) in layout["variables"].items()}
+    return xr.Dataset(variables, attrs=layout["attrs"]).set_coords(layout["coords"])
