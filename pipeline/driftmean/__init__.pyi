@@ -1,0 +1,12 @@
+from .config import Settings as Settings
+from .config import load_settings as load_settings
+from .errors import InputError as InputError
+from .estimate.bandwidth import plugin_bandwidth as plugin_bandwidth
+from .estimate.flags import Flag as Flag
+from .estimate.integral import integrate as integrate
+from .ingest import open_profiles as open_profiles
+from .outlook.particles import feynman_kac as feynman_kac
+from .product import open_product as open_product
+from .run import run as run
+
+__version__: str

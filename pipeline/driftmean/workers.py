@@ -1,0 +1,64 @@
+"""Where the Dask tasks of a run are computed: on local threads, or on a cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dask
+from dask.callbacks import Callback
+from threadpoolctl import threadpool_limits
+
+from driftmean import __version__, progress
+from driftmean.errors import InputError
+
+
+@contextmanager
+def computing(workers: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Send the `dask.compute` calls of this block to `workers` threads, or to the cluster at `scheduler`.
+
+    With neither, Dask's own choice holds: a client that the caller has opened, or else a thread for each core.
+    """
+    if workers is not None and (workers < 1 or scheduler):
+        raise InputError("workers is a number of local threads: at least 1, and not for use with a scheduler")
+    local = {"scheduler": "threads", "num_workers": workers} if workers else {}
+    with _cluster(scheduler) if scheduler else dask.config.set(local):
+        yield
+
+
+@contextmanager
+def stage(description: str) -> Iterator[None]:
+    """Show the progress of the Dask graphs in this block, and keep BLAS from competing with their threads."""
+    with progress.bar(description) as report:
+
+        def count(key: Any, result: Any, graph: Any, state: dict, worker: Any) -> None:
+            done = len(state["finished"])
+            report(done, done + sum(len(state[name]) for name in ("ready", "waiting", "running")))
+
+        with Callback(posttask=count), threadpool_limits(1):
+            yield
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("a scheduler needs dask.distributed: pip install distributed") from None
+    try:
+        client = distributed.Client(address)
+    except ValueError as error:
+        raise InputError(f"scheduler {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=dask.config.get("distributed.comm.timeouts.connect"))
+            if others := set(client.run(_version).values()) - {__version__}:
+                raise InputError(f"the workers of {address} have driftmean {min(others)}, and this is {__version__}")
+            yield
+        except ModuleNotFoundError as error:
+            raise InputError(f"scheduler {address}: {error}. Install driftmean all over the cluster.") from None
+        except (distributed.KilledWorker, distributed.CancelledError) as error:
+            raise ConnectionError(f"the cluster at {address} gave up: {error}") from None
+
+
+def _version() -> str:
+    return __version__

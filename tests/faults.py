@@ -1,0 +1,42 @@
+"""Runs that come to harm. They are here, and not in a test module, so that other processes can import them."""
+
+import itertools
+import os
+import resource
+import signal
+import sys
+
+from driftmean.cli import app
+
+
+def run(config, log, kill_at=None, most_bytes=None):
+    """Run the command, with its output in `log`.
+
+    SIGKILL comes just before the `kill_at`-th opening for writing, renaming or removal of a file of the project.
+    Writing past `most_bytes` of any file fails, as on a full disk.
+    """
+    sys.stdout = sys.stderr = log.open("w", buffering=1)
+    steps = itertools.count(1)
+
+    def watch(event, args):
+        changes = event in ("os.rename", "os.remove") or (event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR))
+        if changes and str(args[0]).startswith(str(config.parent)) and next(steps) == kill_at:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(watch)
+    if most_bytes:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+    app(["run", str(config), "--workers", "1"])
+
+
+def die_once_in(dask_worker, tasks, marker):
+    """Have the first worker that starts its `tasks`-th task kill itself, and write its address to `marker`."""
+    execute, started = dask_worker.execute, itertools.count(1)
+
+    async def execute_or_die(*args, **kwargs):
+        if next(started) == tasks and not marker.exists():
+            marker.write_text(dask_worker.address)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return await execute(*args, **kwargs)
+
+    dask_worker.execute = execute_or_die

@@ -1,0 +1,72 @@
+"""A real HTTP server on loopback that is laid out like NCEI's, and misbehaves on request."""
+
+import hashlib
+import re
+import time
+from contextlib import suppress
+from email.utils import formatdate
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+ERROR_PAGE = b"<!DOCTYPE html><html><body>Down for maintenance</body></html>"
+
+
+class Mirror(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/wod"
+        self.files = {}  # year: (content, time of publication)
+        self.faults = []  # each spoils one request: a status, or a word that Handler knows
+        self.features = {"ETag", "Last-Modified", "conditions", "Range", "If-Range", "Content-Length"}
+        self.statuses, self.bytes_sent, self.clock = [], 0, 1_600_000_000
+
+    def publish(self, year, content):
+        self.clock += 60
+        self.files[year] = content, self.clock
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server, asked = self.server, self.headers
+        year = int(re.fullmatch(r"/wod/(\d{4})/wod_pfl_\1\.nc", self.path)[1])
+        fault = server.faults.pop(0) if server.faults else None
+        if isinstance(fault, int):
+            return self.answer(fault, ERROR_PAGE, {"Retry-After": "1"} if fault == 429 else {})
+        if fault == "page":
+            return self.answer(200, ERROR_PAGE, {"Content-Type": "text/html"})
+        if year not in server.files:
+            return self.answer(404, b"", {})
+
+        content, published = server.files[year]
+        headers = {"ETag": f'"{hashlib.md5(content).hexdigest()}"', "Last-Modified": formatdate(published, usegmt=True)}
+        headers = {name: value for name, value in headers.items() if name in server.features}
+        if (
+            "conditions" in server.features
+            and asked.get("If-None-Match", asked["If-Modified-Since"]) in headers.values()
+        ):
+            return self.answer(304, b"", headers)
+        same = asked["If-Range"] in headers.values() or "If-Range" not in server.features
+        if asked["Range"] and "Range" in server.features and same:
+            start = int(re.fullmatch(r"bytes=(\d+)-", asked["Range"])[1])
+            if start >= len(content):
+                return self.answer(416, b"", {"Content-Range": f"bytes */{len(content)}"})
+            headers["Content-Range"] = f"bytes {start}-{len(content) - 1}/{len(content)}"
+            return self.answer(206, content[start:], headers, fault)
+        return self.answer(200, content, headers, fault)
+
+    def answer(self, status, body, headers, fault=None):
+        self.server.statuses.append(status)
+        self.send_response(status)
+        if "Content-Length" in self.server.features:
+            headers = headers | {"Content-Length": len(body)}
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        body = body[: {"cut": len(body) // 2, "stall": len(body) // 2, "nothing": 0}.get(fault)]
+        self.server.bytes_sent += len(body)
+        with suppress(ConnectionError):
+            self.wfile.write(body)
+        if fault == "stall":
+            time.sleep(30)
+
+    def log_message(self, *args):
+        pass

@@ -1,0 +1,134 @@
+import time
+
+import pytest
+
+from driftmean import InputError
+from driftmean.ingest import download
+from driftmean.ingest.download import download_years
+
+
+@pytest.fixture
+def fetch(mirror, tmp_path):
+    """Download a span of years, and give the content of the files."""
+
+    def fetch(first=2010, last=2010):
+        mirror.statuses, mirror.bytes_sent = [], 0
+        return [path.read_bytes() for path in download_years(mirror.url, tmp_path, first, last)]
+
+    return fetch
+
+
+@pytest.fixture
+def old(mirror):
+    return mirror.files[2010][0]
+
+
+@pytest.fixture
+def new(mirror):
+    return mirror.files[2011][0]
+
+
+@pytest.mark.parametrize("lacking", [None, "ETag", "Last-Modified"])
+def test_only_a_changed_file_is_transferred_again(mirror, fetch, old, new, lacking):
+    mirror.features.discard(lacking)
+    assert fetch() == fetch() == [old]
+    assert (mirror.statuses, mirror.bytes_sent) == ([304], 0)
+    mirror.publish(2010, new)
+    assert fetch() == [new]
+
+
+def test_a_server_that_ignores_conditions_does_not_cause_a_rewrite(mirror, fetch, tmp_path):
+    mirror.features.discard("conditions")
+    fetch()
+    before = (tmp_path / "wod_pfl_2010.nc").stat().st_ctime_ns
+    fetch()
+    assert (tmp_path / "wod_pfl_2010.nc").stat().st_ctime_ns == before
+
+
+@pytest.mark.parametrize("fault", ["cut", "stall"])
+def test_a_broken_transfer_is_resumed(mirror, fetch, old, fault, monkeypatch):
+    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 1)
+    mirror.faults = [fault]
+    assert fetch() == [old]
+    assert mirror.statuses == [200, 206]
+    assert mirror.bytes_sent < 1.25 * len(old)
+
+
+def test_a_server_without_ranges_is_asked_from_the_start(mirror, fetch, old):
+    mirror.features.discard("Range")
+    mirror.faults = ["cut"]
+    assert fetch() == [old]
+
+
+@pytest.mark.parametrize("lacking", [None, "ETag", "If-Range"])
+@pytest.mark.parametrize("republished", [False, True])
+def test_the_next_run_resumes_but_never_joins_two_versions(mirror, fetch, old, new, lacking, republished):
+    mirror.features.discard(lacking)
+    mirror.faults = ["cut", *["nothing"] * (download.RETRIES + 1)]
+    with pytest.raises(ConnectionError, match="keeps breaking off"):
+        fetch()
+    if republished:
+        mirror.publish(2010, new)
+    assert fetch() == [new if republished else old]
+    assert mirror.statuses[-1] == (200 if republished else 206)
+
+
+def test_a_busy_server_is_retried_when_it_says(mirror, fetch, old):
+    mirror.faults = [503, 429, 500]
+    started = time.monotonic()
+    assert fetch() == [old]
+    assert mirror.statuses == [503, 429, 500, 200]
+    assert time.monotonic() - started >= 1
+
+
+@pytest.mark.parametrize(
+    ("faults", "lacking", "message"),
+    [
+        (["page"], None, "thrown away"),
+        (["cut"], "Content-Length", "thrown away"),
+        (["nothing"], "Content-Length", "thrown away"),
+        (["cut"] * 10, "Range", "keeps breaking off"),
+        ([503] * 10, None, "answered 503"),
+        ([403], None, "answered 403"),
+    ],
+)
+def test_a_bad_answer_never_replaces_a_good_file(mirror, fetch, old, new, tmp_path, faults, lacking, message):
+    fetch()
+    mirror.publish(2010, new)
+    mirror.features.discard(lacking)
+    mirror.faults = list(faults)
+    with pytest.raises(ConnectionError, match=rf"/2010/wod_pfl_2010\.nc: .*{message}"):
+        fetch()
+    assert (tmp_path / "wod_pfl_2010.nc").read_bytes() == old
+    mirror.faults = []
+    assert fetch() == [new]
+
+
+@pytest.mark.parametrize("victim", ["wod_pfl_2010.nc", ".wod_pfl_2010.nc.json.gz"])
+def test_a_damaged_download_is_fetched_again(fetch, old, tmp_path, victim):
+    fetch()
+    with (tmp_path / victim).open("r+b") as file:
+        file.write(b"oops")
+    assert fetch() == [old]
+
+
+def test_without_an_end_the_years_run_to_the_newest(mirror, fetch, old, new):
+    assert fetch(last=None) == [old, new]
+    del mirror.files[2011]
+    with pytest.raises(InputError, match=r"2011\.nc: no longer on the server"):
+        fetch(last=None)
+
+
+@pytest.mark.parametrize(("first", "last", "missing"), [(2010, None, 2012), (2010, 2013, 2012), (2009, None, 2009)])
+def test_a_missing_year_is_an_error(mirror, fetch, old, first, last, missing):
+    mirror.publish(2013, old)
+    with pytest.raises(InputError, match=rf"{missing}\.nc: not on the server"):
+        fetch(first, last)
+
+
+def test_a_server_that_is_down_is_a_passing_fault(subscriber, mirror):
+    mirror.shutdown()
+    mirror.server_close()
+    result = subscriber.command()
+    assert result.exit_code == 3
+    assert f"error: {mirror.url}/2010/wod_pfl_2010.nc: cannot be fetched" in result.stderr

@@ -1,0 +1,134 @@
+import os
+import re
+
+import geopandas as gpd
+import pytest
+import xarray as xr
+
+from driftmean.ingest import cache, read_file
+from driftmean.study import Study
+from projects import warm
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """The names of the files that get hashed, and of those that get read."""
+    done = {"_sha256": [], "read_file": []}
+
+    def watch(name, function):
+        def watched(path, *args):
+            done[name].append(path.name)
+            return function(path, *args)
+
+        monkeypatch.setattr(cache, name, watched)
+
+    for name in done:
+        watch(name, getattr(cache, name))
+    return done
+
+
+def test_a_subscription_does_only_the_work_that_is_needed(subscriber, mirror, work):
+    subscriber.configure(estimate={"baseline": ["2010-01", "2011-06"]})
+
+    def refresh():
+        mirror.bytes_sent = 0
+        for names in work.values():
+            names.clear()
+        result = subscriber.command()
+        assert (result.exit_code, result.stderr) == (0, "")
+        return result.stdout
+
+    refresh()
+    first, written = xr.load_dataset(subscriber.product), subscriber.product.stat().st_ctime_ns
+    assert "Nothing has changed" in refresh()
+    assert (mirror.bytes_sent, work) == (0, {"_sha256": [], "read_file": []})
+    assert subscriber.product.stat().st_ctime_ns == written
+
+    subscriber.add(2012)
+    mirror.publish(2012, subscriber.raw(2012).read_bytes())
+    assert re.search(r"Inputs added: \S+wod_pfl_2012\.nc\n.* 12 months added", refresh())
+    assert work == {"_sha256": ["wod_pfl_2012.nc"], "read_file": ["wod_pfl_2012.nc"]}
+    xr.testing.assert_equal(xr.load_dataset(subscriber.product).isel(time=slice(23)), first.isel(time=slice(23)))
+
+    warm(subscriber.raw(2012), 0.2)
+    mirror.publish(2012, subscriber.raw(2012).read_bytes())
+    log = refresh()
+    assert re.search(r"Inputs changed: \S+wod_pfl_2012\.nc\n", log)
+    assert float(re.search(r"2012-06: 2 moved, most by (\S+) K", log)[1]) == pytest.approx(0.2, abs=0.05)
+    assert len(list(subscriber.cache.glob("*.npz"))) == 3
+    xr.testing.assert_equal(subscriber.run(), subscriber.from_scratch())
+
+
+def test_content_decides_and_not_times(project, work):
+    project.run()
+    project.raw(2010).touch()
+    assert "Nothing has changed" in project.command().stdout
+    before = project.raw(2011).stat()
+    warm(project.raw(2011), 0.5)
+    os.utime(project.raw(2011), ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.raw(2011).stat().st_size == before.st_size
+    assert "Inputs changed" in project.command().stdout
+    assert work["read_file"][2:] == ["wod_pfl_2011.nc"]
+
+
+def test_any_part_of_a_shapefile_counts_as_an_input(project):
+    regions = gpd.read_file(project.folder / "boxes.geojson")
+    regions.to_file(project.folder / "boxes.shp")
+    project.configure(partition={"regions": "boxes.shp"})
+    project.run()
+    regions.assign(name=["north", "south"]).to_file(project.folder / "boxes.shp")
+    assert project.run().region.values.tolist() == ["north", "south"]
+
+
+def test_settings_and_code_are_part_of_the_key(project, work, monkeypatch):
+    def files_read():
+        work["read_file"].clear()
+        assert Study(project.config).casts.time.size
+        return len(work["read_file"])
+
+    assert (files_read(), files_read()) == (2, 0)
+    project.configure(estimate={"method": "paper"})
+    assert files_read() == 0
+    project.configure(estimate={"depths": [50]})
+    assert files_read() == 2
+    monkeypatch.setattr(cache, "code_digest", lambda: "another reader")
+    assert files_read() == 2
+
+
+def test_the_code_digest_sees_every_edit(tmp_path):
+    (tmp_path / "reader.py").write_text("LIMIT = 10")
+    before = cache.code_digest.__wrapped__(tmp_path)
+    (tmp_path / "reader.py").write_text("LIMIT = 12")
+    assert cache.code_digest.__wrapped__(tmp_path) != before
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data,
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: (
+            data[: len(data) // 2] + bytes(byte ^ 1 for byte in data[len(data) // 2 :][:1]) + data[len(data) // 2 + 1 :]
+        ),
+    ],
+    ids=["none", "emptied", "cut", "one bit"],
+)
+def test_the_cache_gives_what_the_reader_does_despite_damage(project, damage):
+    def read():
+        store = cache.Cache(project.cache, (0.0, 50.0), ("temperature", "salinity"))
+        return store.read(store.checksums([project.raw(2010)]))[0]
+
+    read()
+    for path in project.cache.iterdir():
+        path.write_bytes(damage(path.read_bytes()))
+    xr.testing.assert_identical(read(), read_file(project.raw(2010), (0.0, 50.0), ("temperature", "salinity")))
+
+
+def test_a_file_that_changes_while_it_is_read_is_not_cached(project):
+    study = Study(project.config)
+    assert study.checksums
+    warm(project.raw(2011), 0.5)
+    with pytest.raises(ValueError, match=r"2011\.nc: changed while it was being read"):
+        assert study.casts
+    assert len(list(project.cache.glob("*.npz"))) <= 1
