@@ -15,7 +15,8 @@ from driftmean.estimate.pairs import Floats, Integers, gaussian_moments
 
 MAX_DIMENSION = 6  # ψ₆ has d⁶ entries
 MERGE_ABOVE = 500  # points; smaller samples are summed pair by pair
-MERGE_WIDTH = 0.4  # the side of the cells in which points are merged, in standard deviations of the pilot kernel
+MERGE_WIDTHS = (0.15, 0.3, 0.5)  # sides of the cells in which points merge, in standard deviations of the pilot
+MERGE_TARGET = 6000  # the narrowest cells that leave no more points than this are used, or else the widest
 
 
 def plugin_bandwidth(points: ArrayLike) -> Floats:
@@ -44,11 +45,14 @@ def plugin_bandwidth(points: ArrayLike) -> Floats:
     2. G₄ minimises the squared bias of ψ₄, ‖D⁴φ_G(0)/n + ½ G:ψ₆(G₆)‖².
     3. H minimises the asymptotic mean integrated squared error, (4π)^(−d/2) / (n |H|^½) + ¼ H:ψ₄(G₄):H.
 
+    In up to three dimensions, the sums over a sample of more than 500 points merge those that the pilot can hardly
+    tell apart, which keeps the time from growing as n².
+
     Examples
     --------
     >>> points = np.random.default_rng(0).normal(scale=[1, 10], size=(2000, 2))
     >>> print(np.sqrt(np.diag(plugin_bandwidth(points))).round(1))
-    [0.3 2.8]
+    [0.3 2.7]
     """
     points = as_points(points)
     require_more_points_than_dimensions(points)
@@ -79,7 +83,11 @@ def _psi(points: Floats, pilot: Floats, order: int) -> Floats:
     whiten = np.linalg.inv(np.linalg.cholesky(pilot))
     counts = np.ones(count)
     if count > MERGE_ABOVE and dimension <= 3:
-        points, counts, scatter = _merge(points, np.floor(whiten @ points / MERGE_WIDTH).astype(np.int64))
+        for width in MERGE_WIDTHS:
+            centroids, counts, scatter = _merge(points, np.floor(whiten @ points / width).astype(np.int64))
+            if len(counts) <= MERGE_TARGET:
+                break
+        points = centroids
         # A difference of two points is that of their centroids plus noise, which a wider kernel stands in for.
         whiten = np.linalg.inv(np.linalg.cholesky(pilot + 2 * scatter))
     recipe, hermite, entries = _derivative_tables(dimension, order)

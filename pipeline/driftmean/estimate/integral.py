@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from driftmean.errors import InputError
 from driftmean.estimate.bandwidth import plugin_bandwidth
 from driftmean.estimate.checks import as_numbers, as_points, require_finite, require_more_points_than_dimensions
-from driftmean.estimate.kernel import Form, kernel_weights
+from driftmean.estimate.kernel import Form, kernel_weights, relative_height
 
 
 def integrate(
@@ -30,7 +30,7 @@ def integrate(
         One function, or k of them, at the points.
     bandwidth : array of shape (d, d), optional
         H, the covariance of the kernel; in one dimension a number will do, and is a variance. The default is
-        `plugin_bandwidth(points)`.
+        `plugin_bandwidth(points)`, widened for a kernel of higher order until that peaks no higher than the Gaussian.
     corrected : bool
         Whether to apply the factor 1 − v̂/π̂².
     inside : boolean array of shape (n,), optional
@@ -69,7 +69,7 @@ def integrate(
     """
     points = as_points(points)
     require_more_points_than_dimensions(points)
-    count = len(points)
+    count, dimension = points.shape
     values = as_numbers(values, "values")
     if values.ndim not in (1, 2) or len(values) != count:
         raise InputError(f"values must have the shape ({count},) or ({count}, k), a row a point, not {values.shape}.")
@@ -78,7 +78,7 @@ def integrate(
     require_finite(values, "values")
 
     if bandwidth is None:
-        bandwidth = plugin_bandwidth(points)
+        bandwidth = plugin_bandwidth(points) * relative_height(dimension, order, form) ** (2 / dimension)
     weights = kernel_weights(points, bandwidth, corrected, order=order, form=form)
     if not weights.any():
         raise InputError("bandwidth is so small that no point has a neighbour, so every corrected weight is zero.")

@@ -1,7 +1,6 @@
 """The kernel density of a design at its own points, and the integration weights that follow from it."""
 
 import math
-from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -51,17 +50,13 @@ def kernel_density(
     points = as_points(points)
     count, dimension = points.shape
     bandwidth = as_bandwidth(bandwidth, dimension)
-    if order not in ORDERS:
-        raise InputError(f"order must be one of {ORDERS}, not {order!r}.")
-    if form not in ("radial", "product"):
-        raise InputError(f"form must be 'radial' or 'product', not {form!r}.")
+    polynomial = _polynomial(dimension, order, form)
     if reach is None:
         reach = math.sqrt(2 * math.log(1e7 * count)) + (order - 2) / 2  # polynomials lengthen the tail
     elif not reach > 0:
         raise InputError(f"reach must be a positive number of standard deviations, not {reach!r}.")
 
     _, whiten = square_root(bandwidth, "bandwidth must be positive definite, as a covariance matrix is.")
-    polynomial = _polynomial(int(order), 1 if form == "product" else dimension)
     # Beyond 20 standard deviations the Gaussian is below 1e-86.
     sums = kernel_sums(whiten @ (points - points[0]).T, min(float(reach), 20.0), polynomial, form == "product")
     height = np.linalg.det(whiten) / (2 * math.pi) ** (dimension / 2)
@@ -114,13 +109,27 @@ def kernel_weights(
     return weights
 
 
-@cache
-def _polynomial(order: int, dimension: int) -> tuple[float, ...]:
+def relative_height(dimension: int, order: int, form: Form) -> float:
+    """Return a kernel's value at zero, as a multiple of that of the Gaussian with the same bandwidth.
+
+    Examples
+    --------
+    >>> print(f"{relative_height(2, 4, 'product'):.2f}")
+    2.25
+    """
+    return _polynomial(dimension, order, form)[0] ** (dimension if form == "product" else 1)
+
+
+def _polynomial(dimension: int, order: int, form: Form) -> tuple[float, ...]:
     """Four coefficients, in |u|², of the factor that cancels the Gaussian's moments below `order`.
 
-    It is the Laguerre polynomial of degree order/2 − 1 and parameter d/2, at |u|²/2.
+    It is the Laguerre polynomial of degree order/2 − 1 and parameter d/2, at |u|²/2. A product has d = 1 on each axis.
     """
-    degree, alpha = order // 2 - 1, dimension / 2
+    if order not in ORDERS:
+        raise InputError(f"order must be one of {ORDERS}, not {order!r}.")
+    if form not in ("radial", "product"):
+        raise InputError(f"form must be 'radial' or 'product', not {form!r}.")
+    degree, alpha = int(order) // 2 - 1, 0.5 if form == "product" else dimension / 2
     coefficients = [0.0] * 4
     for power in range(degree + 1):
         binomial = math.gamma(degree + alpha + 1) / math.gamma(alpha + power + 1) / math.factorial(degree - power)

@@ -1,0 +1,1 @@
+"""Feynman–Kac particles, and where the floats of today will be."""
