@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 from isal import igzip, isal_zlib
 
 from driftmean.errors import InputError
-from driftmean.ingest import netcdf
+from driftmean.ingest import frames, netcdf
+from driftmean.ingest.argo import read_argo
 from driftmean.ingest.casts import Casts
+from driftmean.ingest.tables import read_table
 from driftmean.ingest.wod_ascii import read_wod_ascii
 from driftmean.ingest.wod_netcdf import read_wod_netcdf
 
@@ -23,6 +27,7 @@ _REFUSED = {
     rb"Error \{": "this is an error message from ERDDAP, not data; fetch it again",
     rb"\s*<[!?a-zA-Z]": "this is a web page or XML, perhaps a server's error message, not data; fetch it again",
     rb"PK\x03\x04": "this is a zip archive or a workbook; unpack it, or save the sheet as CSV",
+    rb"\xff\xfe|\xfe\xff": "this text is in UTF-16; save it as CSV in UTF-8",
     rb"(?s).{257}ustar": "this is a tar archive; unpack it",
     rb"(?s)(CDF[\x01\x02\x05]|\x89HDF|PAR1)": "this is a gzipped netCDF or Parquet file; unpack it with gunzip",
 }
@@ -38,6 +43,8 @@ def read_casts(path: Path, variables: Sequence[str], down_to_m: float = np.inf) 
             file.seek(0)
             if magic in netcdf.MAGIC:
                 yield from _read_netcdf(path, variables)
+            elif magic == b"PAR1":
+                yield from read_table(frames.from_parquet(path), {}, variables)
             else:
                 stream = igzip.open(file) if magic.startswith(b"\x1f\x8b") else file
                 yield from _read_text(stream, variables, down_to_m)
@@ -49,12 +56,20 @@ def read_casts(path: Path, variables: Sequence[str], down_to_m: float = np.inf) 
         raise InputError(f"{path}: {error.strerror or error}") from error
 
 
+def casts_in_memory(table: pd.DataFrame | xr.Dataset, variables: Sequence[str]) -> Iterator[Casts]:
+    """Yield the unfiltered casts of a DataFrame, or of a dataset such as argopy's."""
+    frame, units = frames.from_dataset(table) if isinstance(table, xr.Dataset) else (frames.numbered(table), {})
+    return read_table(frame, units, variables)
+
+
 def _read_netcdf(path: Path, variables: Sequence[str]) -> Iterator[Casts]:
     with netcdf.NetcdfFile(path) as file:
         if "wod_unique_cast" in file:
             yield from read_wod_netcdf(file, variables)
+        elif "JULD" in file and "REFERENCE_DATE_TIME" in file:
+            yield from read_argo(file, variables)
         else:
-            raise InputError("this netCDF file holds neither WOD casts nor Argo profiles")
+            yield from read_table(*frames.from_netcdf(file), variables)
 
 
 def _read_text(stream: IO[bytes], variables: Sequence[str], down_to_m: float) -> Iterator[Casts]:
@@ -66,4 +81,4 @@ def _read_text(stream: IO[bytes], variables: Sequence[str], down_to_m: float) ->
     if _WOD_ASCII.match(head):
         yield from read_wod_ascii(stream, variables, down_to_m)
     else:
-        raise InputError("this is not a WOD file")
+        yield from read_table(*frames.from_csv(stream), variables)

@@ -25,7 +25,7 @@ class NetcdfFile:
 
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
-            classic = file.read(4) in CLASSIC_MAGIC
+            self._classic = classic = file.read(4) in CLASSIC_MAGIC
             self._bytes = path.stat().st_size
             self._lock: Any = nullcontext() if classic else NETCDF4_PYTHON_LOCK
             try:
@@ -98,6 +98,17 @@ class NetcdfFile:
             raise InputError(f"{name} has been packed with a scale factor; use the file as the archive gives it")
         with np.errstate(invalid="ignore", over="ignore"):
             return np.require(values, dtype, ["C", "W"])
+
+    def kind(self, name: str) -> str:
+        """NumPy's letter for the type of a variable."""
+        dtype = self._variable(name).data.dtype if self._classic else self._variable(name).dtype
+        return np.dtype(dtype).kind
+
+    def characters(self, name: str) -> np.ndarray:
+        """A variable in which every character stands alone."""
+        if self.kind(name) != "S":
+            raise InputError(f"{name} should hold characters")
+        return self.read(name)
 
     def text(self, name: str) -> np.ndarray:
         """A text variable as byte strings, one for each row."""

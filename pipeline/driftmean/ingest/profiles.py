@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import xarray as xr
 from driftmean.errors import InputError
 from driftmean.ingest.casts import Casts, Levels, Source
 from driftmean.ingest.files import find_files
-from driftmean.ingest.formats import read_casts
+from driftmean.ingest.formats import casts_in_memory, read_casts
 from driftmean.ingest.heat import layer_heat
 from driftmean.ingest.quality import REASON_WORDS, SURFACE_LIMIT_M, VALID_DEPTH_M, VALID_RANGE
 from driftmean.ingest.selection import CODE_WORDS, join_marking_repeats
@@ -74,9 +75,23 @@ def open_profiles(
         One ``profile`` for each cast, in file order, of every instrument, rejected and repeated ones included.
         ``temperature`` is NaN where rejected, and ``temperature_reason`` says "accepted" or why not, in words.
         Layer means are ``temperature_layer`` and ``temperature_layer_reason``. docs/inputs.md lists the rest.
+
+    Examples
+    --------
+    >>> levels = {"depth": [4, 60, 120], "temperature": [18.0, 15.0, 12.0]}
+    >>> table = pd.DataFrame({"time": "2015-03-31", "lat": 40.0, "lon": -30.0, **levels})
+    >>> cast = open_profiles(table, depths=[0, 60, 500]).isel(profile=0)
+    >>> cast.temperature.values.tolist(), cast.temperature_reason.values.tolist()
+    ([18.0, 15.0, nan], ['accepted', 'accepted', 'ends_too_shallow'])
     """
-    sources = [paths] if isinstance(paths, str | PathLike | pd.DataFrame | xr.Dataset) else list(paths)
-    tables = [read_file(path, depths, variables, layers) for path in find_files(sources)]
+    sources: list = [paths] if isinstance(paths, str | PathLike | pd.DataFrame | xr.Dataset) else list(paths)
+    request = _Request.checked(depths, variables, layers)
+    tables = []
+    for in_memory, group in groupby(sources, lambda source: isinstance(source, pd.DataFrame | xr.Dataset)):
+        if in_memory:
+            tables += [request.table(casts_in_memory(table, request.measured)) for table in group]
+        else:
+            tables += [read_file(path, depths, variables, layers) for path in find_files(group)]
     return in_words(join_marking_repeats(tables))
 
 
@@ -156,11 +171,8 @@ class _Request:
             name: np.broadcast_to(np.array(getattr(casts, name), dtype), casts.time.shape)
             for name, dtype in _HEADER_TYPES.items()
         }
-        lon, lat = columns["lon"], columns["lat"]
-        with np.errstate(invalid="ignore"):
-            wrapped = np.where(np.abs(lon) > 180, lon - np.copysign(360, lon), lon)
-        columns["lon"] = np.where(np.abs(lon) <= 360, wrapped, np.nan)
-        columns["lat"] = np.where(np.abs(lat) <= 90, lat, np.nan)
+        lon = columns["lon"]
+        columns["lon"] = np.where((np.abs(lon) > 180) & (np.abs(lon) <= 360), lon - np.copysign(360, lon), lon)
         if casts.z_is_pressure:
             casts = _with_depths(casts)
         spans = np.concatenate([np.column_stack([self.depths, self.depths]), self.layers])

@@ -39,6 +39,13 @@ def select_casts(
         (bytes), ``platform_index`` (-1 where unknown), ``delayed_mode``, and the values (float32, NaN where rejected).
     counts : dict
         For each variable, the casts accepted and rejected for each reason at the first depth, or else the first layer.
+
+    Examples
+    --------
+    >>> from driftmean.ingest import open_profiles
+    >>> table = pd.DataFrame({"time": "2015-03-31", "lat": [40, 40, 41], "lon": 0, "temperature": [18, 18, -999]})
+    >>> select_casts([open_profiles(table)])[1]["temperature"]
+    {'accepted': 1, 'repeated': 1, 'out_of_range': 1}
     """
     if unknown := sorted(set(instruments) - set(INSTRUMENTS)):
         raise InputError(f"unknown instrument {unknown[0]!r}; choose among {', '.join(INSTRUMENTS)}")

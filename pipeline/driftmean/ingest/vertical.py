@@ -23,6 +23,8 @@ GAP_GROWTH = 0.25
 EXTEND_FROM_M = 1900.0
 EXTEND_TO_M = 2000.0
 EXTENSION_BASE_M = 100.0
+# A table of values at 100 dbar (99.3 m) serves for 100 m.
+SINGLE_LEVEL_TOLERANCE = 0.02
 
 
 class Reduced(NamedTuple):
@@ -139,6 +141,8 @@ def _below(
 def _span_mean(x: np.ndarray, y: np.ndarray, n: int, piece: int, top: float, bottom: float) -> tuple[float, int]:
     """Mean from top to bottom of the curve through n points; `piece` is the last point not below the top, or 0."""
     last = x[n - 1]
+    if n == 1 and top == bottom and abs(top - last) <= SINGLE_LEVEL_TOLERANCE * top:
+        return y[0], Reason.ACCEPTED.value
     if top < x[0] and x[0] > SURFACE_LIMIT_M:
         return np.nan, Reason.STARTS_TOO_DEEP.value
     if bottom > last and (last < EXTEND_FROM_M or bottom > EXTEND_TO_M):

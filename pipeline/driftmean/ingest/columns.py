@@ -1,0 +1,79 @@
+"""What the columns of a table mean, from the names and units that people give them."""
+
+import re
+from collections.abc import Iterable
+
+from driftmean.errors import InputError
+
+_NAMES = {
+    "time": "time datetime date_time timestamp juld time_utc datetime_utc date_time_utc utc",
+    "date": "date",
+    "year": "year yr",
+    "month": "month",
+    "day": "day",
+    "lat": "lat latitude",
+    "lon": "lon longitude long lng",
+    "depth": "depth z",
+    "pressure": "pressure pres press sea_water_pressure",
+    "temperature": "temperature temp sst sea_water_temperature sea_surface_temperature water_temperature water_temp",
+    "salinity": "salinity psal sal sss sea_water_salinity sea_water_practical_salinity practical_salinity",
+    "platform": "platform platform_number platform_id platform_code wmo wmo_id float float_id",
+    "cast_id": "cast_id profile_id",
+    "cycle": "cycle cycle_number",
+    "direction": "direction",
+    "mode": "data_mode",
+    "scheme": "vertical_sampling_scheme",
+    "position": "position",  # only as position_qc
+}
+_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+_UNIT_WORDS = (
+    "c|degc|deg_c|celsius|degrees?_c(?:elsius)?|k|kelvin|f|degf|deg_f|fahrenheit|psu|m|metres|meters|ft|feet|dbar|db"
+    "|deg|degrees?|dd|n|e|degrees?_north|degrees?_east"
+)
+_NAME = re.compile(rf"(?P<name>.+?)(?P<suffix>(?:_adjusted)?(?:_qc)?)(?:_(?P<unit>{_UNIT_WORDS}))?")
+_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")
+
+
+def role_of(label: object) -> tuple[str, str]:
+    """A column's role, or "" if it has none, and the unit that its label states.
+
+    Examples
+    --------
+    >>> role_of("Temp (°C)"), role_of("PSAL_ADJUSTED_QC"), role_of("depth_ft"), role_of("oxygen")
+    (('temperature', 'c'), ('salinity_adjusted_qc', ''), ('depth', 'ft'), ('', ''))
+    """
+    text = str(label)[:200]
+    parts = _NAME.fullmatch(_words(_BRACKETS.sub("", text)))
+    if not parts or parts["name"] not in _ROLES:
+        return "", ""
+    bracketed = _BRACKETS.search(text)
+    return _ROLES[parts["name"]] + parts["suffix"], _words(bracketed[1]) if bracketed else parts["unit"] or ""
+
+
+def assign_roles(labels: Iterable[object]) -> dict[str, int]:
+    """The position of the column that plays each role."""
+    labels = list(labels)
+    positions: dict[str, int] = {}
+    for position, label in enumerate(labels):
+        role = role_of(label)[0]
+        if role and positions.setdefault(role, position) != position:
+            raise InputError(f"the columns {labels[positions[role]]!r} and {label!r} both give the {role}; keep one")
+    return positions
+
+
+def check_unit(role: str, label: object, stated: str) -> None:
+    """Refuse a column whose label or unit row names a unit in which its values would be misread."""
+    wrong, expected = {
+        "temperature": (r"(deg(rees?)?_?)?(k|kelvin|f|fahrenheit)", "°C"),
+        "depth": (r"ft|feet|foot|fathoms?|cm|km|dbar|db", "metres"),
+        "pressure": (r"[hkm]?pa|m?bar|psi|atm", "dbar"),
+        "lat": (r"rad(ians?)?|(deg(rees?)?_?)?s(outh)?", "degrees north"),
+        "lon": (r"rad(ians?)?|(deg(rees?)?_?)?w(est)?", "degrees east"),
+    }.get(role.removesuffix("_adjusted"), (None, ""))
+    unit = _words(stated) or role_of(label)[1]
+    if wrong and re.fullmatch(wrong, unit):
+        raise InputError(f"the column {label!r} is in the unit {stated or unit!r}; convert it to {expected}")

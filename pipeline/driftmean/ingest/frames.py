@@ -1,0 +1,156 @@
+"""A table from CSV, Parquet, netCDF or an xarray dataset, indexed by the line or row that a user sees."""
+
+import csv
+import re
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import xarray as xr
+from pyarrow import csv as arrow_csv
+
+from driftmean.errors import InputError
+from driftmean.ingest.casts import time_from_seconds
+from driftmean.ingest.columns import role_of
+from driftmean.ingest.netcdf import NetcdfFile
+
+Units = dict[str, str]
+
+MAX_CSV_BYTES = 2 * 10**9
+_HEADER_WITHIN_BYTES = 100_000
+_FOREIGN_NETCDF = "this netCDF file holds neither WOD casts, nor Argo profiles, nor a table of rows"
+_FOREIGN = (
+    "this is not a WOD or Argo file, nor a table with a header that names its time, lat, lon and temperature columns,"
+    " separated by commas, semicolons or tabs"
+)
+
+
+def numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    """The same table with its rows counted from 1, and any index that has a role as a column."""
+    levels = [name for name in frame.index.names if role_of(name)[0] and name not in frame.columns]
+    return (frame.reset_index(levels) if levels else frame).set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
+
+
+def from_parquet(path: Path) -> pd.DataFrame:
+    try:
+        return numbered(pd.read_parquet(path))
+    except Exception as error:  # Arrow and pandas fail in many ways on damaged metadata
+        raise InputError("this Parquet file is cut short or damaged") from error
+
+
+def from_dataset(dataset: xr.Dataset) -> tuple[pd.DataFrame, Units]:
+    """Flatten argopy's points or profiles, or any dataset with such names."""
+    names = [name for name in dataset.variables if role_of(name)[0]]
+    if not names:
+        raise InputError("the dataset has no time, lat, lon or temperature")
+    widest = max((dataset[name].dims for name in names), key=len)
+    sizes = {dim: dataset.sizes[dim] for dim in widest}
+    variables = {name: dataset.variables[name] for name in names if set(dataset[name].dims) <= set(widest)}
+    columns = {name: variable.set_dims(sizes).values.ravel() for name, variable in variables.items()}
+    columns = {name: values.astype(object) if values.dtype.kind == "S" else values for name, values in columns.items()}
+    return numbered(pd.DataFrame(columns)), {str(name): str(dataset[name].attrs.get("units", "")) for name in names}
+
+
+def from_netcdf(file: NetcdfFile) -> tuple[pd.DataFrame, Units]:
+    """A file whose variables all lie on one dimension, as ERDDAP and argopy write them."""
+    columns: dict[str, np.ndarray | pd.Categorical] = {}
+    names = [name for name in file.names if role_of(name)[0]]
+    rows = next((file.shape(name) for name in names if role_of(name)[0] == "lat"), ())
+    if len(rows) != 1 or any(file.shape(name)[:1] != rows for name in names):
+        raise InputError(_FOREIGN_NETCDF)
+    for name in names:
+        if (kind := file.kind(name)) in "SUO":
+            text = file.characters(name) if kind == "S" and file.shape(name) == rows else file.text(name)
+            distinct, which = np.unique(text.astype("S40") if text.itemsize > 40 else text, return_inverse=True)
+            values = pd.Categorical.from_codes(which, pd.Index([word.decode("latin-1") for word in distinct]))
+        elif " since " in str(file.attribute(name, "units", "")):
+            values = time_from_seconds(file.seconds(name))
+        else:
+            values = file.numbers(name, np.float64)
+            values[values == file.attribute(name, "_FillValue", np.nan)] = np.nan
+        columns[name] = values
+    if any(values.shape != rows for values in columns.values()):
+        raise InputError(_FOREIGN_NETCDF)
+    return numbered(pd.DataFrame(columns)), {name: str(file.attribute(name, "units", "")) for name in names}
+
+
+def from_csv(stream: IO[bytes]) -> tuple[pd.DataFrame, Units]:
+    """The cells as text. Lines above the header, comments and empty rows are passed over."""
+    header_line, separator, labels, width = _find_header(stream.read(_HEADER_WITHIN_BYTES))
+    stream.seek(0)
+    content = bytearray()
+    while block := stream.read(1 << 24):
+        content += block
+        if len(content) > MAX_CSV_BYTES:
+            raise InputError(f"a CSV file may hold {MAX_CSV_BYTES / 1e9:g} GB at most; split it by year")
+    content = content.decode(errors="replace").encode() + b"\n"
+
+    passed_over: list[int] = []
+    ragged: list[str] = []
+
+    def on_other_width(row: arrow_csv.InvalidRow) -> str:
+        if re.match(r"\s*(#|\D*$)", row.text) or (row.actual_columns == 1 and row.text[0].isalpha()):
+            passed_over.append(row.number)  # a comment, or a note below the table
+            return "skip"
+        ragged.append(f"line {row.number:,} has {row.actual_columns} fields, but the header has {len(labels)}")
+        return "error"
+
+    wanted = [str(at) for at, label in enumerate(labels) if role_of(label)[0] or at == 0]
+    surplus = [str(at) for at in range(len(labels), width)]
+    names = [str(at) for at in range(width)]
+    try:
+        frame = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(use_threads=False, skip_rows=header_line, column_names=names),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_other_width,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=wanted + surplus),
+        ).to_pandas(types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get)
+    except pa.ArrowInvalid as error:
+        if "Empty CSV" not in str(error):
+            raise InputError(ragged[0] if ragged else f"this CSV file is damaged ({str(error)[:80]})") from error
+        frame = pd.DataFrame(columns=wanted + surplus, dtype="string")
+    lines = np.arange(len(frame) + len(passed_over)) + header_line + 1
+    frame.index = pd.Index(lines[~np.isin(lines, passed_over)], name="line")
+
+    for at in surplus:
+        if (filled := frame[at].str.strip() != "").any():
+            raise InputError(f"line {filled.idxmax():,} has more fields than the header's {len(labels)}")
+    comment = frame["0"].str.match(r"\s*#($|[^N\d])")  # not #N/A, nor a platform #7
+    frame = frame[wanted].set_axis([labels[int(at)].strip() for at in wanted], axis=1)[~comment]
+    return _split_off_units(frame)
+
+
+def _find_header(head: bytes) -> tuple[int, str, list[str], int]:
+    """The header's line, separator and labels, and the number of fields in the rows below it."""
+    lines = re.split(r"\r\n?|\n", head.decode("utf-8-sig", errors="replace").replace("\0", "\ufffd"))
+    nearest = ""
+    for number, line in enumerate(lines[:500], 1):
+        for separator in ",;\t|":
+            labels = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            roles = {role_of(label)[0] for label in labels} - {""}
+            if {"lat", "lon"} <= roles:
+                below = (row for row in lines[number:] if re.search(r"\d", row) and not row.startswith("#"))
+                fields = next(csv.reader(below, delimiter=separator), labels)
+                while not labels[-1].strip():
+                    labels.pop()
+                return number, separator, labels, max(len(fields), len(labels))
+            if len(roles) > 1:
+                nearest = nearest or f"the header on line {number} has no {'lon' if 'lat' in roles else 'lat'} column"
+    raise InputError(nearest or _FOREIGN)
+
+
+def _split_off_units(frame: pd.DataFrame) -> tuple[pd.DataFrame, Units]:
+    """Drop empty rows, the header where joined files repeat it, and ERDDAP's row of units."""
+    at = next(at for at, label in enumerate(frame.columns) if role_of(label)[0] == "lat")
+    lat = frame.iloc[:, at].str.strip()
+    is_units = lat.str.match(r"(?i)[(\[]?(deg|decimal|°[NS]?[)\]]?$)")
+    units = frame[is_units].iloc[0].to_dict() if is_units.any() else {}
+    empty = np.logical_and.reduce([column.str.strip() == "" for _, column in frame.items()])
+    return frame[~(is_units | (lat == frame.columns[at]) | empty)], units

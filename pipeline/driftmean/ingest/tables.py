@@ -1,0 +1,190 @@
+"""Tables with a row for each level: plain ones, and Argo's as ERDDAP and argopy give them."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from driftmean.errors import InputError
+from driftmean.ingest import argo
+from driftmean.ingest.casts import UNKNOWN, Casts, Levels, Mode, Source, digits, identify_platforms, starts_of
+from driftmean.ingest.cells import as_numbers, as_text, as_times, decimal_mark, refuse
+from driftmean.ingest.columns import assign_roles, check_unit
+
+logger = logging.getLogger(__name__)
+
+_FILL_VALUES = (99.0, 99.9, 99.99, 99.999, 999.0, 999.9, 999.99, 999.999)
+
+
+def read_table(frame: pd.DataFrame, units: Mapping[str, str], variables: Sequence[str]) -> Iterator[Casts]:
+    """Yield the casts in order of their first rows. Rows of one platform, time and place are the levels of a cast."""
+    table = _Table(frame, units)
+    if "temperature" in variables and not table.measures("temperature"):
+        raise InputError(f"there is no temperature column among {table.labels}")
+    time, lon, lat = table.times(), table.numbers("lon", "EW"), table.numbers("lat", "NS")
+    _check_not_swapped(lon, lat)
+    platform, platform_key = identify_platforms(table.text("platform").array)
+    cycle = table.numbers("cycle") if "cycle" in table else np.full(len(time), np.nan)
+    cycle = np.where((cycle >= 0) & (cycle < argo.FILL), cycle, UNKNOWN).astype(np.int32)
+    descending, mode = table.letters("direction") == b"D", table.mode
+
+    vertical = next((role for role in ("depth", "pressure") if table.measures(role)), None)
+    z, z_flag = table.measured(vertical) if vertical else (np.zeros(len(time)), None)
+    if vertical == "depth" and not (z > 0).any():
+        z = -z  # heights
+    values = {name: table.measured(name) for name in variables if table.measures(name)}
+    if "temperature" in values:
+        _check_celsius(values["temperature"][0], lat)
+
+    cast = np.arange(len(time))
+    if vertical:
+        keys = [platform_key, time.view(np.int64), lon, lat, cycle, descending, mode]
+        cast = pd.DataFrame(dict(enumerate(keys))).groupby(list(range(len(keys))), sort=False, dropna=False).ngroup()
+        cast = cast.to_numpy()
+    # Values break the ties of a repeated depth, so that the order of the rows does not matter.
+    rows = np.lexsort([*(value for value, _ in values.values()), z, cast])
+    size = np.bincount(cast)
+    start = starts_of(size)
+    first = rows[start]
+
+    def levels(value: np.ndarray, flag: np.ndarray | None) -> Levels:
+        found = Levels(start, size, argo.without_fill(value[rows]).astype(np.float32))
+        if flag is not None:
+            found.argo_flag = flag[rows]
+        return found
+
+    absent = Levels(start, 0 * size, np.empty(0, np.float32))
+    has_argo_key = all(role in table for role in ("platform", "cycle", "direction"))
+    if "cast_id" in table:
+        cast_id = identify_platforms(table.text("cast_id").array[first])[0]
+    elif "platform" in table and "cycle" in table:
+        cast_id = argo.profile_ids(platform[first], cycle[first], descending[first])
+    else:
+        cast_id = digits(np.arange(1, len(size) + 1))
+    yield Casts(
+        source=Source.ARGO if has_argo_key else Source.TABLE,
+        cast_id=cast_id,
+        platform=platform[first],
+        platform_key=platform_key[first],
+        time=time[first],
+        lon=argo.without_fill(lon[first]),
+        lat=argo.without_fill(lat[first]),
+        z=levels(z, z_flag),
+        z_is_pressure=vertical == "pressure",
+        variables={name: levels(*values[name]) if name in values else absent for name in variables},
+        mode=mode[first],
+        cycle=cycle[first],
+        descending=descending[first],
+        time_flag=table.flags("time_qc")[first] if "time_qc" in table else 1,
+        position_flag=table.flags("position_qc")[first] if "position_qc" in table else 1,
+    )
+
+
+class _Table(dict[str, pd.Series]):
+    """The columns that have a role, by that role, without empty rows and secondary profiles."""
+
+    def __init__(self, frame: pd.DataFrame, units: Mapping[str, str]) -> None:
+        self.labels = ", ".join(str(label)[:30] for label in frame.columns[:30]) or "no columns"
+        self.update({role: frame.iloc[:, at] for role, at in assign_roles(frame.columns).items()})
+        for role in ("lat", "lon"):
+            if role not in self:
+                raise InputError(f"there is no {role} column among {self.labels}")
+        for role, column in self.items():
+            check_unit(role, column.name, units.get(str(column.name), ""))
+        self.decimal = decimal_mark([self[role] for role in ("lat", "lon", "temperature") if role in self])
+        if "scheme" in self:
+            primary = argo.is_primary(self.letters("scheme", 7))
+            self.update({role: column[primary] for role, column in self.items()})
+        self.mode = argo.mode_from_letters(self.letters("mode"))
+        # ERDDAP's `temp` is always the raw value. argopy's TEMP is already the one that the mode calls for.
+        self.from_erddap = {"platform_number", "temp"} <= set(frame.columns)
+        if self.from_erddap and not {"temperature_qc", "temperature_adjusted_qc"} & set(self):
+            logger.warning("An Argo table has no temp_qc column, so its values are taken without Argo's flags")
+
+    def text(self, role: str) -> pd.Series:
+        return as_text(self[role]) if role in self else pd.Series("", self["lat"].index, "string[pyarrow]")
+
+    def letters(self, role: str, width: int = 1) -> np.ndarray:
+        which, words = pd.factorize(self.text(role))
+        return np.array([word.upper().encode() for word in words], f"S{width}")[which]
+
+    def numbers(self, role: str, hemispheres: str = "") -> np.ndarray:
+        return as_numbers(self[role], self.decimal if role.startswith(("depth", "pressure")) else None, hemispheres)
+
+    def flags(self, role: str) -> np.ndarray:
+        flag = np.nan_to_num(self.numbers(role), nan=9)
+        if (bad := ~np.isin(flag, [*range(10), argo.FILL])).any():
+            refuse(self[role], bad, "is not one of Argo's flags, 0 to 9")
+        return flag.clip(0, 9).astype(np.uint8)
+
+    def measures(self, role: str) -> bool:
+        return role in self or f"{role}_adjusted" in self
+
+    def measured(self, role: str) -> tuple[np.ndarray, np.ndarray | None]:
+        """Values and any flags: the adjusted ones in modes A and D, and never the raw ones in their place."""
+
+        def column(role: str) -> tuple[np.ndarray, np.ndarray | None]:
+            return self.numbers(role), self.flags(f"{role}_qc") if f"{role}_qc" in self else None
+
+        adjusted = self.mode >= Mode.ADJUSTED
+        if f"{role}_adjusted" not in self:
+            if self.from_erddap and adjusted.any():
+                name = self[role].name
+                raise InputError(f"rows in mode A or D need the columns {name}_adjusted and {name}_adjusted_qc")
+            return column(role)
+        if role not in self:
+            return column(f"{role}_adjusted")
+        if "mode" not in self:
+            raise InputError(f"there are raw and adjusted columns of {role}, but no data_mode column to choose by")
+        (raw, raw_flag), (best, best_flag) = column(role), column(f"{role}_adjusted")
+        if raw_flag is None and best_flag is None:
+            return np.where(adjusted, best, raw), None
+        # Either set of flags is better than none for the other's values.
+        flags = [flag for flag in (best_flag, raw_flag) if flag is not None]
+        return np.where(adjusted, best, raw), np.where(adjusted, flags[0], flags[-1])
+
+    def times(self) -> np.ndarray:
+        if "date" in self:
+            date = self["date"]
+        elif all(role in self for role in ("year", "month", "day")) and not self._time_has_date():
+            year, month, day = (self.text(role).str.removesuffix(".0") for role in ("year", "month", "day"))
+            date = (year + "-" + month + "-" + day).mask(year == "", "").rename("year, month, day")
+        elif "time" in self:
+            return as_times(self["time"])
+        else:
+            raise InputError(f"there is no time or date column among {self.labels}")
+        if self._time_has_date():
+            return as_times(self["time"])
+        if "time" in self:
+            day = as_text(date).str.removesuffix(" 00:00:00")
+            date = (day + " " + self.text("time")).mask(day == "", "").rename(f"{date.name}, {self['time'].name}")
+        return as_times(date)
+
+    def _time_has_date(self) -> bool:
+        return bool(self.text("time").str.contains(r"\d[/-]\w+[/-]\d|\d\.\d+\.\d{4}|[A-Za-z]{3}.*\d{4}").any())
+
+
+def _unfilled(values: np.ndarray, limit: float) -> np.ndarray:
+    return (np.abs(values) < limit) & ~np.isin(np.abs(values).astype(np.float32), np.float32(_FILL_VALUES))
+
+
+def _check_not_swapped(lon: np.ndarray, lat: np.ndarray) -> None:
+    given = _unfilled(lon, 361) & _unfilled(lat, 361)
+    beyond = np.abs(lat[given]) > 90
+    if beyond.sum() > 0.01 * given.sum() and (np.abs(lon[given]) <= 90).all():
+        example = lat[given][beyond][0]
+        raise InputError(f"latitudes such as {example:g} lie beyond 90° and no longitude does: the two look swapped")
+
+
+def _check_celsius(temperature: np.ndarray, lat: np.ndarray) -> None:
+    given = _unfilled(temperature, 400) & (temperature > -5)
+    values, polar = temperature[given], temperature[given & (np.abs(lat) > 55) & (np.abs(lat) <= 90)]
+    if not values.size:
+        return
+    if 260 < np.median(values) < 320:
+        raise InputError(f"temperatures around {np.median(values):.0f} can only be kelvin; convert them to °C")
+    too_warm = np.mean((values > 40) & (values < 105)) > 0.1 or (polar.size and np.median(polar) > 30.5)
+    if too_warm and np.quantile(values, 0.05) > 27:  # sea water freezes at 28.6 °F
+        span = f"{values.min():.0f} to {values.max():.0f}"
+        raise InputError(f"temperatures of {span} can only be Fahrenheit; convert them to °C")
