@@ -25,24 +25,30 @@ def floor_depth(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
 
 
 def cells_at_depth(cells: Cells, depth_m: float) -> Cells:
-    """Scale each cell by the share of its sea floor that is deeper than `depth_m`, and drop the dry cells.
+    """Scale each cell by the share of its sea floor that is deeper than `depth_m`, and drop the dry cells."""
+    if depth_m <= 0:
+        return cells
+    area_km2 = cells.area_km2 * share_deeper(cells, depth_m)
+    return Cells(cells.lon[area_km2 > 0], cells.lat[area_km2 > 0], area_km2[area_km2 > 0])
+
+
+def share_deeper(cells: Cells, depth_m: float) -> np.ndarray:
+    """The share of each cell whose sea floor is deeper than `depth_m`.
 
     Examples
     --------
     >>> north_sea_and_biscay = Cells(np.array([3.0, -6.0]), np.array([55.0, 45.5]), np.array([7e3, 9e3]))
-    >>> cells_at_depth(north_sea_and_biscay, 1000).area_km2
-    array([9000.])
+    >>> share_deeper(north_sea_and_biscay, 1000)
+    array([0., 1.])
     """
     if depth_m <= 0:
-        return cells
+        return np.ones(len(cells))
     # Sound a square of the piece's own area: the rest of its grid cell may be a shelf outside the region.
     side = np.sqrt(cells.area_km2 / np.cos(np.radians(cells.lat))) / KM_PER_DEGREE
     offsets = side[:, None] * SOUNDINGS
     floor = floor_depth((cells.lon[:, None] + offsets)[:, None, :], (cells.lat[:, None] + offsets)[:, :, None])
     # Land is already out of the area, so the share is of the wet soundings.
-    share = (floor > depth_m).sum(axis=(1, 2)) / np.maximum((floor > 0).sum(axis=(1, 2)), 1)
-    wet = share > 0
-    return Cells(cells.lon[wet], cells.lat[wet], (cells.area_km2 * share)[wet])
+    return (floor > depth_m).sum(axis=(1, 2)) / np.maximum((floor > 0).sum(axis=(1, 2)), 1)
 
 
 @functools.cache

@@ -1,0 +1,119 @@
+"""Fit the covariance of the residuals in space, in time and along floats."""
+
+import math
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from scipy.optimize import nnls
+
+from driftmean.estimate.casts import Casts
+
+LENGTHS_KM = 45.0 * 2.0 ** np.arange(6)
+MEMORIES_MONTHS = np.array([0.15, 0.6, 3.0])
+# Which terms follow the map of broad anomalies; the others follow that of eddies and weather.
+BROAD = (LENGTHS_KM[:, None] > 200) & (MEMORIES_MONTHS > 0.2)
+
+DISTANCE_BINS, NEAREST_KM = 17, 12.0  # each bin reaches √2 times as far as the last
+LAG_EDGES = np.array([0.08, 0.2, 0.42, 0.75, 1.2, 2.0])
+PAIR_BUDGET, FEWEST_ANCHORS = 1e8, 3000
+PRIOR_PAIRS, AMPLE_PAIRS = 10, 300
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """Σ share × s(x) s(x′) exp(−d² / 2 length²) exp(−|lag| / memory), plus terms for one float and for one cast.
+
+    Attributes
+    ----------
+    shares
+        (length, memory), for LENGTHS_KM and MEMORIES_MONTHS.
+    amplitudes
+        s at each node: a column for eddies and weather, which the float's and cast's terms follow too, and one for
+        broad anomalies.
+    """
+
+    shares: np.ndarray
+    float_share: float
+    cast_share: float
+    amplitudes: np.ndarray
+
+
+def fit_shares(
+    casts: Casts, residuals: np.ndarray, weights: np.ndarray, amplitudes: np.ndarray
+) -> tuple[np.ndarray, float, float]:
+    """Match the covariance to the mean products of residuals, binned by distance, lag and whether floats differ.
+
+    `amplitudes` has the two columns of `Covariance.amplitudes`, at the casts. No share is negative, so the result is
+    a valid covariance whatever the data.
+    """
+    scaled = np.column_stack([residuals, amplitudes]) / np.linalg.norm(amplitudes, axis=1, keepdims=True)
+    ends = np.searchsorted(casts.time, casts.time + LAG_EDGES[-1])
+    stride = int(np.clip((ends - np.arange(len(casts))).sum() / PAIR_BUDGET, 1, len(casts) // FEWEST_ANCHORS + 1))
+    x, y, z = np.ascontiguousarray(casts.points_km().T, np.float32)
+    bins = _bin_pairs(x, y, z, casts.time, casts.platform, weights, scaled, ends, stride)
+    pairs, weight = bins[..., 0], bins[..., 1]
+
+    # Bins with few pairs lean on a plain guess: the variance is part eddies, part broad anomalies, part noise.
+    alone = np.average(scaled**2, axis=0, weights=weights)
+    same_float, lag_bin, distance_bin = np.indices(pairs.shape)
+    distance = NEAREST_KM * np.sqrt(2) ** (distance_bin - 0.5)
+    lag = (LAG_EDGES - np.diff(LAG_EDGES, prepend=0) / 2)[lag_bin]
+    guess = 0.4 * alone[0] * (_correlation(distance, lag, 90, 0.6) + _correlation(distance, lag, 500, 1.5))
+    guesses = np.stack(np.broadcast_arrays(distance, lag, guess, alone[1], alone[2]), axis=-1)
+    trust = (pairs / (pairs + PRIOR_PAIRS))[..., None]
+    means = trust * bins[..., 2:] / weight.clip(1e-30)[..., None] + (1 - trust) * guesses
+    used = (same_float == 0) | (pairs > 0)
+    distance, lag, product, fine, broad = np.vstack([means[used], [0, 0, *alone]]).T
+
+    shapes = _correlation(distance[:, None, None], lag[:, None, None], LENGTHS_KM[:, None], MEMORIES_MONTHS)
+    shapes = shapes * np.where(BROAD, broad[:, None, None], fine[:, None, None])
+    same_cast = np.arange(len(fine)) == len(fine) - 1
+    design = np.column_stack([shapes.reshape(len(fine), -1), fine * np.r_[same_float[used], 1], fine * same_cast])
+    emphasis = np.r_[np.sqrt((pairs[used] + PRIOR_PAIRS) / (pairs[used] + AMPLE_PAIRS)), 5]
+    if not same_float[used].any():
+        design[:, -2] = 0
+    shares = nnls(design * emphasis[:, None], product * emphasis, maxiter=2000)[0]
+    return shares[:-2].reshape(BROAD.shape), shares[-2], shares[-1]
+
+
+def _correlation(
+    distance: np.ndarray, lag: np.ndarray, length: np.ndarray | float, memory: np.ndarray | float
+) -> np.ndarray:
+    return np.exp(-0.5 * (distance / length) ** 2 - lag / memory)
+
+
+@numba.njit(cache=True, nogil=True)
+def _bin_pairs(
+    x: np.ndarray,
+    y: np.ndarray,
+    z: np.ndarray,
+    time: np.ndarray,
+    platform: np.ndarray,
+    weights: np.ndarray,
+    scaled: np.ndarray,
+    ends: np.ndarray,
+    stride: int,
+) -> np.ndarray:
+    """By (same float, lag, distance): the pairs, their weight, and weighted sums of distance, lag and three products."""
+    bins = np.zeros((2, len(LAG_EDGES), DISTANCE_BINS, 7))
+    farthest = NEAREST_KM**2 * 2.0 ** (DISTANCE_BINS - 1)
+    for i in range(0, len(time), stride):
+        lag_bin = 0
+        for j in range(i + 1, ends[i]):
+            square = (x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2 + (z[i] - z[j]) ** 2
+            if square >= farthest:
+                continue
+            lag = time[j] - time[i]
+            while lag > LAG_EDGES[lag_bin] and lag_bin < len(LAG_EDGES) - 1:
+                lag_bin += 1
+            distance_bin = max(math.frexp(square / NEAREST_KM**2)[1], 0)
+            sums = bins[int(platform[i] >= 0 and platform[i] == platform[j]), lag_bin, distance_bin]
+            weight = weights[i] * weights[j]
+            sums[0] += 1
+            sums[1] += weight
+            sums[2] += weight * np.sqrt(square)
+            sums[3] += weight * lag
+            for k in range(3):
+                sums[4 + k] += weight * scaled[i, k] * scaled[j, k]
+    return bins

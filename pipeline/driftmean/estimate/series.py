@@ -1,0 +1,155 @@
+"""The monthly means of one field in one partition, with their errors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from driftmean.estimate.casts import Record
+from driftmean.estimate.flags import Flag
+from driftmean.estimate.gaps import ERROR_LENGTH_KM
+from driftmean.estimate.model import Model
+from driftmean.estimate.support import support_of
+from driftmean.estimate.surroundings import Surroundings
+from driftmean.estimate.variance import area_variance, sampling_variance
+from driftmean.estimate.water import Water
+from driftmean.estimate.weights import Spread, Weights, paper_weights, spread_weights
+
+Method = Literal["anomaly", "paper"]
+
+SPREADS = [Spread(*choice) for choice in product((100, 200, 400), (0.1, 0.3))]
+TRIAL_MONTHS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One variable at one depth: a value and a corrected weight for each cast, and what was fitted to them."""
+
+    values: np.ndarray
+    corrected: np.ndarray
+    model: Model | None
+
+
+class Place(NamedTuple):
+    """A partition: its water, what lies around it, the casts inside it, and those that must suffice for a mean."""
+
+    water: Water
+    surroundings: Surroundings
+    members: np.ndarray
+    backers: np.ndarray
+
+
+class Series(NamedTuple):
+    """One value a month of each."""
+
+    mean: np.ndarray
+    standard_error: np.ndarray
+    count_: np.ndarray
+    flag: np.ndarray
+    float_count: np.ndarray
+    effective_count: np.ndarray
+    coverage: np.ndarray
+    delayed_mode_share: np.ndarray
+
+    @classmethod
+    def empty(cls, months: int, flag: Flag) -> "Series":
+        nothing, none = np.full(months, np.nan), np.zeros(months, int)
+        return cls(nothing, nothing, none, np.full(months, int(flag)), none, nothing, nothing, nothing)
+
+
+def choose_spread(record: Record, field: Field, places: list[Place]) -> Spread:
+    """The spread that gives the least error, under the fitted covariance, in some months of the baseline."""
+    if field.model is None:
+        return SPREADS[0]
+    months = np.unique(np.linspace(record.baseline[0], record.baseline[1] - 1, TRIAL_MONTHS).round().astype(int))
+    scores = np.zeros(len(SPREADS))
+    for place in places:
+        weigh = _weigher(record, field, field.model, place, months)
+        for k, spread in enumerate(SPREADS):
+            weights = weigh(spread)
+            variance = _sampling_variance(record, field.model, place, weights, months)
+            scores[k] += np.log(variance[np.unique(weights.period)] + 1e-30).sum()
+    return SPREADS[scores.argmin()]
+
+
+def estimate_series(
+    record: Record, field: Field, place: Place, method: Method, spread: Spread
+) -> tuple[Series, Weights]:
+    """The means, and the weights behind them, whose periods count from the record's first month."""
+    months, model = np.arange(*record.months), field.model
+    good = np.isfinite(field.values if model is None else model.residuals)
+    members = place.members[good[place.members]]
+    inside = record.casts.take(members)
+    count, floats, flag = (part[months] for part in support_of(inside, record.months[1]))
+    if method == "anomaly" and place.backers is not place.members:
+        flag = support_of(record.casts.take(place.backers[good[place.backers]]), record.months[1]).flag[months]
+    if model is None:
+        series = Series.empty(len(months), Flag.NO_CASTS)._replace(count_=count, float_count=floats)
+        return series._replace(flag=np.where(flag, flag, Flag.TOO_FEW_CASTS)), NO_WEIGHTS
+
+    supported = np.flatnonzero(flag == 0)
+    if method == "paper":
+        weights = paper_weights(inside, months[supported])
+        weights = weights._replace(cast=members[weights.cast])
+    else:
+        weights = _weigher(record, field, model, place, months[supported])(spread)
+    weights = weights._replace(period=supported[weights.period])
+    flag[(flag == 0) & (weights.total(1, len(months)) == 0)] = Flag.DEGENERATE_POSITIONS
+
+    season = months % 12
+    mean = model.offset + place.water.mean(model.climatology)[season]
+    mean += weights.total(model.residuals[weights.cast], len(months))
+    sampling = _sampling_variance(record, model, place, weights, months)
+    sigma = place.water.at_cells(model.gaps.sigma)
+    unsampled = area_variance(place.water, sigma, ERROR_LENGTH_KM, record.mesh.lon[0])[season]
+    variance = sampling + unsampled
+    if method == "paper":
+        # These weights miss the first guess's own mean by a known amount, which is part of their error.
+        mean, with_first_guess = weights.total(field.values[weights.cast], len(months)), mean
+        variance += (mean - with_first_guess) ** 2
+
+    coverage = place.water.mean(model.gaps.near)[months]
+    in_season = place.water.mean(model.gaps.near_in_season)[season]
+    given = flag == 0
+    flag[given & (coverage < 0.5)] |= Flag.EXTRAPOLATED_IN_MONTH
+    flag[given & ((in_season < 0.5) | (unsampled > sampling))] |= Flag.EXTRAPOLATED_IN_SEASON
+
+    def if_given(values: np.ndarray) -> np.ndarray:
+        return np.where(given, values, np.nan)
+
+    effective = 1 / if_given(weights.total(weights.weight, len(months)))
+    delayed = if_given(weights.total(record.delayed_mode[weights.cast], len(months)).clip(0, 1))
+    return Series(
+        if_given(mean), if_given(np.sqrt(variance)), count, flag, floats, effective, coverage, delayed
+    ), weights
+
+
+NO_WEIGHTS = Weights(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+
+
+def _weigher(
+    record: Record, field: Field, model: Model, place: Place, months: np.ndarray
+) -> Callable[[Spread], Weights]:
+    around = place.surroundings
+    wanted = np.zeros(2 * record.months[1] + 2, bool)
+    wanted[2 * months[:, None] + np.arange(4)] = True  # half months, from the one before to the one after
+    numbers = around.casts[wanted[(2 * record.casts.time[around.casts]).astype(int) + 1]]
+    numbers = numbers[np.isfinite(model.residuals[numbers])]
+    casts, area = around.local(record.casts.take(numbers)), around.area(place.water)
+
+    def weigh(spread: Spread) -> Weights:
+        if not len(numbers):
+            return NO_WEIGHTS
+        # What follows the baseline must not move it, or adding months would change every anomaly.
+        weights = spread_weights(around.mesh, area, casts, field.corrected[numbers], months, spread, record.baseline[1])
+        return weights._replace(cast=numbers[weights.cast])
+
+    return weigh
+
+
+def _sampling_variance(record: Record, model: Model, place: Place, weights: Weights, months: np.ndarray) -> np.ndarray:
+    bounds = np.stack([months, months + 1], axis=1)
+    variance = sampling_variance(model.covariance, record.casts, weights, place.water, bounds, record.mesh.lon[0])
+    return variance * place.water.mean(model.season)[months % 12]

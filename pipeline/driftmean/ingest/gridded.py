@@ -1,0 +1,194 @@
+"""Gridded monthly fields: a climatology to start from, or an analysis to test against."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+from scipy import ndimage
+
+from driftmean.errors import InputError
+
+AXES = {
+    "lat": ("lat", "latitude", "y"),
+    "lon": ("lon", "longitude", "x"),
+    "depth": ("depth", "lev", "level", "zlev", "z"),
+    "time": ("time", "month", "t"),
+}
+NAMES = {
+    "temperature": ("temperature", "sst", "tos", "temp", "thetao", "t_an", "analysed_sst"),
+    "salinity": ("salinity", "sss", "sos", "salt", "psal", "so", "s_an"),
+}
+PLAUSIBLE = {"temperature": (-4.0, 45.0), "salinity": (0.0, 50.0)}
+SURFACE_M = 10.0
+MOST_VALUES = 300_000_000  # at one depth
+FARTHEST_FILL_DEGREES = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Gridded:
+    """Monthly means on (month, lat, lon), with land filled from the nearest sea and both axes ascending.
+
+    Times count in months from the start of the first. A climatology has twelve, from January, which repeat.
+    """
+
+    path: Path
+    lon: np.ndarray
+    lat: np.ndarray
+    means: np.ndarray
+    repeats: bool
+
+    def at(self, lon: np.ndarray, lat: np.ndarray, time: np.ndarray) -> np.ndarray:
+        """Interpolate linearly in space and time, in such a way that each month keeps its mean."""
+        place = [(time % 12 if self.repeats else time) + 0.5, *self._indices(lon, lat)]
+        return ndimage.map_coordinates(self._mid_month, place, float, order=1, mode="nearest")
+
+    def area_means(self, lon: np.ndarray, lat: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Each month's mean over the cells of an area, which the grid must cover."""
+        rows, columns = self._indices(lon, lat)
+        outside = (np.abs(self.lat[rows.round().astype(int)] - lat) > FARTHEST_FILL_DEGREES) | (
+            np.abs((self.lon[columns.round().astype(int)] - lon + 180) % 360 - 180) > FARTHEST_FILL_DEGREES
+        )
+        if outside.any():
+            raise InputError(f"{self.path}: the grid does not reach {lon[outside][0]:.1f}°E, {lat[outside][0]:.1f}°N")
+        place = [rows, columns]
+        return np.array(
+            [ndimage.map_coordinates(m, place, float, order=1, mode="nearest") @ shares for m in self.means]
+        )
+
+    def _indices(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        middle = (self.lon[0] + self.lon[-1]) / 2
+        lon = (lon - middle + 180) % 360 - 180 + middle
+        return np.interp(lat, self.lat, np.arange(len(self.lat))), np.interp(lon, self.lon, np.arange(len(self.lon)))
+
+    @cached_property
+    def _mid_month(self) -> np.ndarray:
+        """Values at mid-month, and one more at each end, whose straight lines average to the means."""
+        months = len(self.means)
+        padded = np.pad(np.eye(months, dtype=np.float32), ((1, 1), (0, 0)), "wrap" if self.repeats else "edge")
+        averaging = (padded[:-2] + 6 * padded[1:-1] + padded[2:]) / 8
+        return np.tensordot(padded @ np.linalg.inv(averaging), self.means, 1)
+
+
+def read_climatology(path: Path, variables: Sequence[str], depths: Sequence[float]) -> dict[tuple[str, float], Gridded]:
+    """The twelve months of each variable and depth that the file has. Several years are averaged by calendar month."""
+    found = {}
+    with _opened(path) as dataset:
+        for variable in variables:
+            for depth in depths:
+                if (field := _level(path, dataset, variable, depth)) is not None:
+                    months = _calendar_months(path, field)
+                    means = field.assign_coords(time=months).groupby("time").mean()
+                    found[variable, depth] = _gridded(path, means, variable, repeats=True)
+    if not found:
+        wanted = f"{' or '.join(variables)} at {', '.join(f'{depth:g}' for depth in depths)} m"
+        raise InputError(f"{path}: found no {wanted} on time, latitude and longitude")
+    return found
+
+
+def read_analysis(path: Path, variable: str, depth: float) -> tuple[Gridded, np.ndarray]:
+    """A variable at one depth, and its months, which must follow one another."""
+    with _opened(path) as dataset:
+        field = _level(path, dataset, variable, depth)
+        if field is None or (dates := _dates(field)) is None:
+            raise InputError(f"{path}: found no {variable} at {depth:g} m on dates, latitude and longitude")
+        months = (12 * (dates.dt.year.values - 1970) + dates.dt.month.values - 1).astype("datetime64[M]")
+        if (np.diff(months).astype(int) != 1).any():
+            raise InputError(f"{path}: the times must be consecutive months, one field for each")
+        return _gridded(path, field, variable, repeats=False), months
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[xr.Dataset]:
+    try:
+        # Climatologies are often dated in year 0 or 1, or in months, which cannot all be decoded.
+        with xr.open_dataset(path, engine="netcdf4", decode_times=False) as dataset:
+            yield dataset
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"{path}: cannot be read as netCDF ({getattr(error, 'strerror', error)})") from None
+
+
+def _level(path: Path, dataset: xr.Dataset, variable: str, depth: float) -> xr.DataArray | None:
+    """The variable at a depth, on (time, lat, lon), if the file has it."""
+    axis_of = {name: axis for axis, names in AXES.items() for name in names}
+    fields = {
+        str(name).lower(): field.rename(
+            {dim: axis_of[key] for dim in field.dims if (key := str(dim).lower()) in axis_of}
+        )
+        for name, field in dataset.reset_coords(drop=True).items()
+    }
+    fields = {name: field for name, field in fields.items() if {"time", "lat", "lon"} <= set(field.dims)}
+    standard = (f"sea_surface_{variable}", f"sea_water_{variable}", f"sea_water_practical_{variable}")
+    matches = [name for name in fields if name in NAMES[variable]]
+    matches = matches or [name for name, field in fields.items() if field.attrs.get("standard_name") in standard]
+    if len(matches) > 1:
+        raise InputError(f"{path}: {' and '.join(matches)} could each be the {variable}; keep one")
+    if not matches:
+        return None
+    field = fields[matches[0]]
+    if not set(field.dims) <= set(AXES) or not set(field.dims) - {"time"} <= set(field.coords):
+        raise InputError(
+            f"{path}: {matches[0]} must lie on time, latitude, longitude and perhaps depth, with coordinates"
+        )
+    if field.size / field.sizes.get("depth", 1) > MOST_VALUES:
+        raise InputError(f"{path}: {matches[0]} has more than {MOST_VALUES:,} values at one depth; coarsen it")
+    if "depth" not in field.dims:
+        return None if depth else field.transpose("time", "lat", "lon")
+    field = field.assign_coords(depth=abs(field.depth.values)).sortby("depth").transpose("time", "depth", "lat", "lon")
+    levels = field.depth.values
+    if depth < levels[0] <= SURFACE_M:
+        depth = levels[0]
+    if not levels[0] <= depth <= levels[-1]:
+        return None
+    above, part = divmod(np.interp(depth, levels, np.arange(len(levels))), 1)
+    upper = field.isel(depth=int(above), drop=True)
+    return upper + part * (field.isel(depth=int(above) + 1, drop=True) - upper) if part else upper
+
+
+def _dates(field: xr.DataArray) -> xr.DataArray | None:
+    if " since " not in field.time.attrs.get("units", ""):
+        return None
+    try:
+        return xr.decode_cf(field.time.to_dataset(name="date"), decode_times=xr.coders.CFDatetimeCoder(True)).date
+    except ValueError:
+        return None
+
+
+def _calendar_months(path: Path, field: xr.DataArray) -> np.ndarray:
+    dates, steps = _dates(field), field.sizes["time"]
+    if dates is not None:
+        months = dates.dt.month.values
+    elif steps == 12 and sorted(field.time.values) == list(range(1, 13)):
+        months = field.time.values.astype(int)
+    else:
+        months = np.arange(1, steps + 1)
+    if set(months) != set(range(1, 13)):
+        raise InputError(
+            f"{path}: a climatology needs the twelve calendar months, and these {steps} times are not them"
+        )
+    return months
+
+
+def _gridded(path: Path, field: xr.DataArray, variable: str, repeats: bool) -> Gridded:
+    field = field.assign_coords(lon=field.lon.values.astype(float) % 360).drop_duplicates("lon").sortby(["lat", "lon"])
+    lon, lat, means = field.lon.values, field.lat.values, field.values.astype(np.float32)
+    if min(len(lon), len(lat)) < 2 or np.isnan(means).all(axis=(1, 2)).any():
+        raise InputError(f"{path}: the {variable} needs two latitudes, two longitudes and some values in every month")
+    if variable == "temperature" and np.nanmedian(means[0]) > 200:
+        means -= 273.15
+    low, high = np.nanmin(means), np.nanmax(means)
+    if low < PLAUSIBLE[variable][0] or high > PLAUSIBLE[variable][1]:
+        cause = "Check its units and its _FillValue."
+        raise InputError(f"{path}: {variable} runs from {low:g} to {high:g}, which no sea does. {cause}")
+
+    # A regional grid starts after its gap, wherever that is; a global one gets a column more at each end.
+    gaps = np.diff(lon, prepend=lon[-1] - 360)
+    is_global = gaps.max() < 1.5 * np.median(gaps) or gaps.max() <= FARTHEST_FILL_DEGREES
+    columns = np.arange(-1, len(lon) + 1) if is_global else gaps.argmax() + np.arange(len(lon))
+    lon, means = lon[columns % len(lon)] + 360 * (columns // len(lon)), means[:, :, columns % len(lon)]
+    for month in means:
+        month[:] = month[tuple(ndimage.distance_transform_edt(np.isnan(month), None, False, True))]
+    return Gridded(path, lon, lat, means, repeats)

@@ -1,0 +1,156 @@
+"""A one-degree mesh over the water around the partitions, whose links stop at land."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from driftmean.partition.dateline import polygons_of
+from driftmean.partition.layout import Layout
+from driftmean.partition.members import wrap
+
+EARTH_RADIUS_KM = 6371.0
+STEP_KM = EARTH_RADIUS_KM * np.pi / 180
+SMALLEST_BARRIER = 1.0  # square degrees; the sea on one side of a smaller island is like the sea on the other
+CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])  # rows and columns from the south-west corner of a square
+
+
+class Stencil(NamedTuple):
+    """For each point, the four nodes around it and their shares in its value, as (n, 4) arrays."""
+
+    nodes: NDArray[np.int32]
+    shares: NDArray[np.float32]
+
+    def take(self, index: np.ndarray | slice) -> "Stencil":
+        """The points of a slice or of an integer array."""
+        if isinstance(index, slice):
+            return Stencil(self.nodes[index], self.shares[index])
+        return Stencil(self.nodes.take(index, axis=0), self.shares.take(index, axis=0))  # far faster than indexing
+
+    def nearest(self) -> NDArray[np.int32]:
+        """Each point's node with the largest share."""
+        return np.take_along_axis(self.nodes, self.shares.argmax(axis=1)[:, None], axis=1)[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Nodes one degree apart, numbered row by row.
+
+    `east` and `north` are (lat, lon) arrays that say whether open water joins a node to the next one. The last column
+    is joined to the first only on a mesh that circles the globe.
+    """
+
+    lon: NDArray[np.float64]
+    lat: NDArray[np.float64]
+    east: NDArray[np.bool_]
+    north: NDArray[np.bool_]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.lat), len(self.lon)
+
+    @property
+    def size(self) -> int:
+        return self.east.size
+
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The longitude and latitude of every node."""
+        return np.tile(self.lon, len(self.lat)), np.repeat(self.lat, len(self.lon))
+
+    def around(self, lon: np.ndarray, lat: np.ndarray, margin_km: float) -> tuple["Mesh", NDArray[np.int32]]:
+        """The part of the mesh within a margin of some points, and the number here of each of its nodes."""
+        margin = margin_km / STEP_KM + 1
+        rows = np.flatnonzero((self.lat >= lat.min() - margin) & (self.lat <= lat.max() + margin))
+        margin /= np.cos(np.radians(np.abs(self.lat[rows]).max()))
+        taken = np.flatnonzero(np.bincount(np.rint(lon - self.lon[0]).astype(int) % 360))
+        gaps = np.diff(taken, append=taken[0] + 360)
+        width = 361 - gaps.max() + 2 * int(margin)
+        first = taken[(gaps.argmax() + 1) % len(taken)] - int(margin)
+        columns = (first + np.arange(width)) % 360 if width < 360 else np.arange(360)
+        columns = columns[columns < len(self.lon)]
+        if len(self.lon) < 360:
+            columns = np.arange(columns.min(), columns.max() + 1)
+        window = np.ix_(rows, columns)
+        part = Mesh(self.lon[columns], self.lat[rows], self.east[window], self.north[window])
+        part.east[:, -1] &= len(columns) == 360
+        part.north[-1] = False
+        return part, np.ravel_multi_index(window, self.shape).ravel().astype(np.int32)
+
+    def holds(self, lon: np.ndarray, lat: np.ndarray) -> NDArray[np.bool_]:
+        """Whether each point lies among the nodes."""
+        within = (lat >= self.lat[0] - 0.5) & (lat <= self.lat[-1] + 0.5)
+        return within if len(self.lon) == 360 else within & ((lon - self.lon[0]) % 360 < len(self.lon) - 1)
+
+    def locate(self, lon: np.ndarray, lat: np.ndarray, barriers: shapely.Geometry) -> Stencil:
+        """Bilinear shares for points that the mesh holds, with none for a node that lies across land."""
+        rows, columns = self.shape
+        x, y = (lon - self.lon[0]) % 360, np.clip(lat - self.lat[0], 0, rows - 1)
+        column, row = np.minimum(x.astype(np.int32), columns - 1), np.minimum(y.astype(np.int32), rows - 2)
+        u, v = (x - column).astype(np.float32), (y - row).astype(np.float32)
+        west, east = row * columns + column, row * columns + (column + 1) % columns
+        nodes = np.stack([west, east, west + columns, east + columns], axis=1)
+        shares = np.stack([(1 - u) * (1 - v), u * (1 - v), (1 - u) * v, u * v], axis=1)
+
+        clear = self.east & np.roll(self.east, -1, axis=0) & self.north & np.roll(self.north, -1, axis=1)
+        coastal = np.flatnonzero(~clear.ravel()[west])
+        here = np.stack([wrap(lon[coastal]), lat[coastal]], axis=1)[:, None]
+        corners = here + CORNERS[:, ::-1] - np.stack([u[coastal], v[coastal]], axis=1)[:, None]
+        seen = _open_water(here, corners, barriers)
+        # A point in a bay, or ashore on a coarse coastline, sees no node, and takes those that are at sea.
+        hidden = ~seen.any(axis=1)
+        seen[hidden] = _open_water(corners[hidden], corners[hidden], barriers)
+        kept = (shares[coastal] + 1e-6) * (seen | ~seen.any(axis=1, keepdims=True))
+        shares[coastal] = kept / kept.sum(axis=1, keepdims=True)
+        return Stencil(nodes, shares)
+
+
+def barriers_of(land: shapely.Geometry) -> shapely.Geometry:
+    """The land that parts one sea from another, continued a little past the date line."""
+    islands = polygons_of(land)
+    # An island that the date line cuts in two is judged whole.
+    copies = [
+        shapely.transform(islands, lambda points, turn=turn: points + np.array([turn, 0])) for turn in (-360, 360)
+    ]
+    rims = shapely.intersection(np.concatenate(copies), shapely.box(-185, -90, 185, 90))
+    at_rim = np.abs(shapely.bounds(islands).reshape(-1, 4)[:, ::2]).max(axis=1) > 179.999
+    joined = polygons_of(shapely.union_all([*islands[at_rim], *rims[shapely.area(rims) > 0]]))
+    islands = np.concatenate([islands[~at_rim], joined])
+    barriers = shapely.MultiPolygon(list(islands[shapely.area(islands) >= SMALLEST_BARRIER]))
+    shapely.prepare(barriers)
+    return barriers
+
+
+def build_mesh(layout: Layout, barriers: shapely.Geometry, margin_km: float) -> Mesh:
+    """A mesh over the partitions and a margin around them.
+
+    Its meridians are counted from the middle of the water, so turning everything about the axis changes nothing.
+    """
+    lon = wrap(_central_longitude(np.array([partition.sea for partition in layout.partitions])) + np.arange(360.0))
+    globe = Mesh(lon, np.arange(-89.5, 90), np.ones((180, 360), bool), np.ones((180, 360), bool))
+    cells = [partition.cells for partition in layout.partitions]
+    mesh, _ = globe.around(np.concatenate([c.lon for c in cells]), np.concatenate([c.lat for c in cells]), margin_km)
+    nodes = np.stack(mesh.positions(), axis=1).reshape(*mesh.shape, 2)
+    east, north = (_open_water(nodes, nodes + np.array(step), barriers) for step in ([1, 0], [0, 1]))
+    return Mesh(mesh.lon, mesh.lat, mesh.east & east, mesh.north & north)
+
+
+def _open_water(start: np.ndarray, end: np.ndarray, barriers: shapely.Geometry) -> NDArray[np.bool_]:
+    """Whether the straight line between each pair of (lon, lat) points keeps off the barriers."""
+    ends = np.stack(np.broadcast_arrays(start, end), axis=-2)
+    clear = ~shapely.intersects_xy(barriers, ends[..., 1, 0], ends[..., 1, 1])
+    lines = clear & (ends[..., 0, :] != ends[..., 1, :]).any(axis=-1)
+    clear[lines] = ~shapely.intersects(barriers, shapely.linestrings(ends[lines]))
+    return clear
+
+
+def _central_longitude(seas: np.ndarray) -> float:
+    """The direction of ∬ exp(i lon) over the seas, by Green's theorem, so cuts and the date line leave no mark."""
+    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(seas)))
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    lon, lat = np.radians(points.T)
+    edges = np.exp(0.5j * (lon[1:] + lon[:-1])) * np.sinc(np.diff(lon) / (2 * np.pi)) * np.diff(lat)
+    total = -1j * edges[ring[1:] == ring[:-1]].sum()
+    # A full ring has no middle. The offset keeps nodes off the edges of boxes and of land drawn in whole degrees.
+    return float(np.degrees(np.angle(total + 1e-9))) + 0.37
