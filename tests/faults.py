@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import sys
+from pathlib import Path
 
 from driftmean.cli import app
 
@@ -19,7 +20,8 @@ def run(config, log, kill_at=None, most_bytes=None):
     steps = itertools.count(1)
 
     def watch(event, args):
-        changes = event in ("os.rename", "os.remove") or (event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR))
+        moves = event in ("os.rename", "os.remove") and Path(args[0]).exists()
+        changes = moves or (event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR))
         if changes and str(args[0]).startswith(str(config.parent)) and next(steps) == kill_at:
             os.kill(os.getpid(), signal.SIGKILL)
 

@@ -10,11 +10,10 @@ from driftmean.errors import InputError
 from driftmean.estimate.flags import Flag
 from driftmean.files import locked, read_note, size_and_time, write_note
 from driftmean.gaps import partial_months
-from driftmean.ingest.cache import code_digest
 from driftmean.means import monthly_means
 from driftmean.product import NotAProduct, Provenance, assemble, describe_changes, open_product, write_product
 from driftmean.study import Study
-from driftmean.workers import stage
+from driftmean.workers import software_digest, stage
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +26,7 @@ def refresh(study: Study) -> xr.Dataset:
         recipe = (
             study.settings.model_dump(mode="json"),
             {str(file): checksum for file, checksum in study.checksums.items()},
-            code_digest(Path(__file__).parent),
+            software_digest(),
         )
         study.cache.keep_only(study.checksums.values())
         if previous is not None and read_note(note).get("stamp") == size_and_time(path):

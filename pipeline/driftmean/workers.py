@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import dask
 from dask.callbacks import Callback
 from threadpoolctl import threadpool_limits
 
-from driftmean import __version__, progress
+from driftmean import progress
 from driftmean.errors import InputError
+from driftmean.ingest.cache import code_digest
 
 
 @contextmanager
@@ -38,6 +40,11 @@ def stage(description: str) -> Iterator[None]:
             yield
 
 
+def software_digest() -> str:
+    """Digest the whole package and its libraries' versions, which must agree wherever results are to agree."""
+    return code_digest(Path(__file__).parent)
+
+
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
     try:
@@ -51,14 +58,10 @@ def _cluster(address: str) -> Iterator[None]:
     with client:
         try:
             client.wait_for_workers(1, timeout=dask.config.get("distributed.comm.timeouts.connect"))
-            if others := set(client.run(_version).values()) - {__version__}:
-                raise InputError(f"the workers of {address} have driftmean {min(others)}, and this is {__version__}")
+            if set(client.run(software_digest).values()) != {software_digest()}:
+                raise InputError(f"the workers at {address} have another version of driftmean or of its libraries")
             yield
         except ModuleNotFoundError as error:
             raise InputError(f"scheduler {address}: {error}. Install driftmean all over the cluster.") from None
         except (distributed.KilledWorker, distributed.CancelledError) as error:
             raise ConnectionError(f"the cluster at {address} gave up: {error}") from None
-
-
-def _version() -> str:
-    return __version__

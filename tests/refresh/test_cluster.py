@@ -4,7 +4,7 @@ import dask
 import pytest
 import xarray as xr
 
-from driftmean import open_product
+from driftmean import open_product, workers
 from driftmean.ingest import cache
 
 distributed = pytest.importorskip("distributed")
@@ -18,6 +18,7 @@ def test_a_cluster_gives_the_same_product_though_a_worker_is_killed(project, tmp
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **loopback) as cluster:
         with distributed.Client(cluster, set_as_default=False) as client:
             client.run(faults.die_once_in, tasks=6, marker=tmp_path / "killed")
+        cache.code_digest.cache_clear()  # the source may have been edited since the tests began
         result = project.command("--scheduler", cluster.scheduler_address)
         assert result.exit_code == 0, result.output
         assert (tmp_path / "killed").read_text() not in cluster.scheduler.workers
@@ -28,6 +29,9 @@ def test_a_cluster_gives_the_same_product_though_a_worker_is_killed(project, tmp
         result = project.command("--scheduler", cluster.scheduler_address)
         assert result.exit_code == 2
         assert "wod_pfl_2011.nc" in result.stderr
+
+        monkeypatch.setattr(workers, "code_digest", lambda folder: "a later release")
+        assert "another version" in project.command("--scheduler", cluster.scheduler_address).stderr
 
 
 def test_a_scheduler_that_does_not_answer_is_a_passing_fault(project):
