@@ -80,9 +80,9 @@ def starts_of(sizes: np.ndarray) -> np.ndarray:
     return np.cumsum(sizes) - sizes
 
 
-def time_from_seconds(seconds: np.ndarray, epoch: str | np.datetime64 = "1970-01-01") -> np.ndarray:
-    """Times rounded to the second; NaT for fill values and years in which no cast can lie."""
-    seconds = np.rint(seconds) + np.datetime64(epoch, "s").astype(np.int64)
+def time_from_seconds(seconds: np.ndarray) -> np.ndarray:
+    """Times from seconds since 1970, rounded; NaT for fill values and years in which no cast can lie."""
+    seconds = np.rint(seconds)
     possible = (seconds >= _EARLIEST.astype(np.int64)) & (seconds < _LATEST.astype(np.int64))
     time = (np.where(possible, seconds, 0).astype(np.int64) * 10**9).view("M8[ns]")
     time[~possible] = np.datetime64("NaT")

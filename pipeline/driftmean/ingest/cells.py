@@ -71,6 +71,7 @@ def _parse_times(column: pd.Series) -> pd.Series:
     text = as_text(column).str.replace(r"^(\d{8}|\d{12}|\d{14})\.0$", r"\1", regex=True)
     if (count := text.str.fullmatch(r"-?[\d]+([.,]\d*)?") & ~text.str.fullmatch(r"\d{8}|\d{12}|\d{14}")).any():
         refuse(column, count, "is a number, not a date; write times as 2015-03-31 14:30")
+    text = text.str.replace(r"^(\d{8})(\d{4,6})$", r"\1T\2", regex=True)
     text = _year_first(column, text).str.replace(r"^(\d{4})年(\d+)月(\d+)日", r"\1-\2-\3", regex=True)
     times = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
     # Without a year and a month, the lenient parser would fill them in by itself.

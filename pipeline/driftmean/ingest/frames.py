@@ -16,6 +16,7 @@ from driftmean.ingest.casts import time_from_seconds
 from driftmean.ingest.columns import role_of
 from driftmean.ingest.netcdf import NetcdfFile
 
+# The unit, or "", for the label of every column, those that were not worth reading included.
 Units = dict[str, str]
 
 MAX_CSV_BYTES = 2 * 10**9
@@ -50,7 +51,8 @@ def from_dataset(dataset: xr.Dataset) -> tuple[pd.DataFrame, Units]:
     variables = {name: dataset.variables[name] for name in names if set(dataset[name].dims) <= set(widest)}
     columns = {name: variable.set_dims(sizes).values.ravel() for name, variable in variables.items()}
     columns = {name: values.astype(object) if values.dtype.kind == "S" else values for name, values in columns.items()}
-    return numbered(pd.DataFrame(columns)), {str(name): str(dataset[name].attrs.get("units", "")) for name in names}
+    units = {str(name): str(variable.attrs.get("units", "")) for name, variable in dataset.variables.items()}
+    return numbered(pd.DataFrame(columns)), units
 
 
 def from_netcdf(file: NetcdfFile) -> tuple[pd.DataFrame, Units]:
@@ -73,7 +75,7 @@ def from_netcdf(file: NetcdfFile) -> tuple[pd.DataFrame, Units]:
         columns[name] = values
     if any(values.shape != rows for values in columns.values()):
         raise InputError(_FOREIGN_NETCDF)
-    return numbered(pd.DataFrame(columns)), {name: str(file.attribute(name, "units", "")) for name in names}
+    return numbered(pd.DataFrame(columns)), {name: str(file.attribute(name, "units", "")) for name in file.names}
 
 
 def from_csv(stream: IO[bytes]) -> tuple[pd.DataFrame, Units]:
@@ -85,7 +87,8 @@ def from_csv(stream: IO[bytes]) -> tuple[pd.DataFrame, Units]:
         content += block
         if len(content) > MAX_CSV_BYTES:
             raise InputError(f"a CSV file may hold {MAX_CSV_BYTES / 1e9:g} GB at most; split it by year")
-    content = content.decode(errors="replace").encode() + b"\n"
+    utf8 = content.decode(errors="replace").encode() + b"\n"
+    del content
 
     passed_over: list[int] = []
     ragged: list[str] = []
@@ -102,7 +105,7 @@ def from_csv(stream: IO[bytes]) -> tuple[pd.DataFrame, Units]:
     names = [str(at) for at in range(width)]
     try:
         frame = arrow_csv.read_csv(
-            pa.BufferReader(content),
+            pa.BufferReader(utf8),
             arrow_csv.ReadOptions(use_threads=False, skip_rows=header_line, column_names=names),
             arrow_csv.ParseOptions(
                 delimiter=separator,
@@ -124,7 +127,8 @@ def from_csv(stream: IO[bytes]) -> tuple[pd.DataFrame, Units]:
             raise InputError(f"line {filled.idxmax():,} has more fields than the header's {len(labels)}")
     comment = frame["0"].str.match(r"\s*#($|[^N\d])")  # not #N/A, nor a platform #7
     frame = frame[wanted].set_axis([labels[int(at)].strip() for at in wanted], axis=1)[~comment]
-    return _split_off_units(frame)
+    frame, units = _split_off_units(frame)
+    return frame, {label.strip(): "" for label in labels} | units
 
 
 def _find_header(head: bytes) -> tuple[int, str, list[str], int]:

@@ -123,8 +123,8 @@ class NetcdfFile:
         """A time variable as seconds since 1970."""
         units = self.attribute(name, "units", "")
         try:
-            epoch, later = netCDF4.num2date([0, 1], units, "proleptic_gregorian")
-        except (ValueError, TypeError, AttributeError) as error:
+            epoch, later = np.asarray(netCDF4.num2date([0, 1], units, "proleptic_gregorian"))
+        except (ValueError, TypeError, AttributeError, OverflowError) as error:
             raise InputError(f"{name} has the units {units!r}, not a time since a date") from error
         offset = netCDF4.date2num(epoch, "seconds since 1970-01-01")
         with np.errstate(over="ignore", invalid="ignore"):

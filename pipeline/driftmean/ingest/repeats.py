@@ -9,6 +9,7 @@ from driftmean.ingest.quality import Reason
 
 SAME_TIME = np.timedelta64(60, "s")  # WOD's ASCII often gives the hour to two decimals
 SAME_PLACE_DEGREES = 0.006  # and the position too
+_FLOAT32_DEGREES = 2e-5
 SAME_CYCLE = np.timedelta64(24, "h")
 # Casts of the same second lie in order of latitude, so copies stay near each other however many there are.
 _NEIGHBOURS = 32
@@ -104,11 +105,16 @@ def _same_time_and_place(columns: Columns, order: np.ndarray) -> np.ndarray:
         near = early[np.abs(lat[early + step] - lat[early]) <= SAME_PLACE_DEGREES]
         found.append(np.array([order[near], order[near + step]]))
     pairs = np.hstack(found)
-    lon, platform, instrument, source = (
-        columns[name][pairs] for name in ("lon", "platform_key", "instrument", "source")
+
+    def differ(name: str) -> np.ndarray:
+        return np.not_equal(*columns[name][pairs])
+
+    # Only another archive rounds differently. Within one, casts a minute apart are a dense track, not copies.
+    rounded = differ("source")
+    apart = np.maximum(
+        np.abs(np.subtract(*columns["lat"][pairs])), np.abs((np.subtract(*columns["lon"][pairs]) + 180) % 360 - 180)
     )
-    same = np.abs((lon[0] - lon[1] + 180) % 360 - 180) <= SAME_PLACE_DEGREES
-    same &= (platform[0] == platform[1]) | (platform == 0).any(axis=0)
-    same &= instrument[0] == instrument[1]
-    same &= ~((source == Source.ARGO) & (columns["cycle"][pairs] >= 0)).all(axis=0)  # their key has decided
-    return pairs[:, same]
+    same = np.where(rounded, apart <= SAME_PLACE_DEGREES, (apart <= _FLOAT32_DEGREES) & ~differ("time"))
+    same &= rounded | ~(differ("cycle") | differ("descending")) | (columns["cycle"][pairs] < 0).any(axis=0)
+    same &= ~differ("platform_key") | (columns["platform_key"][pairs] == 0).any(axis=0)
+    return pairs[:, same & ~differ("instrument")]

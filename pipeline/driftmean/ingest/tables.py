@@ -1,6 +1,7 @@
 """Tables with a row for each level: plain ones, and Argo's as ERDDAP and argopy give them."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -10,11 +11,11 @@ from driftmean.errors import InputError
 from driftmean.ingest import argo
 from driftmean.ingest.casts import UNKNOWN, Casts, Levels, Mode, Source, digits, identify_platforms, starts_of
 from driftmean.ingest.cells import as_numbers, as_text, as_times, decimal_mark, refuse
-from driftmean.ingest.columns import assign_roles, check_unit
+from driftmean.ingest.columns import assign_roles, check_unit, role_of
 
 logger = logging.getLogger(__name__)
 
-_FILL_VALUES = (99.0, 99.9, 99.99, 99.999, 999.0, 999.9, 999.99, 999.999)
+_FILL_VALUES = np.array([99, 99.9, 99.99, 99.999], np.float32)
 
 
 def read_table(frame: pd.DataFrame, units: Mapping[str, str], variables: Sequence[str]) -> Iterator[Casts]:
@@ -38,10 +39,15 @@ def read_table(frame: pd.DataFrame, units: Mapping[str, str], variables: Sequenc
         _check_celsius(values["temperature"][0], lat)
 
     cast = np.arange(len(time))
-    if vertical:
+    doubtful = table.unused_like("dep|pre?s|prdm|lev|dbar|tiefe|profond")
+    if vertical or doubtful:
         keys = [platform_key, time.view(np.int64), lon, lat, cycle, descending, mode]
         cast = pd.DataFrame(dict(enumerate(keys))).groupby(list(range(len(keys))), sort=False, dropna=False).ngroup()
         cast = cast.to_numpy()
+        if not vertical and cast.max(initial=-1) + 1 < len(cast):
+            raise InputError(
+                f"rows share a time and place; if {doubtful!r} gives their level, name it depth or pressure"
+            )
     # Values break the ties of a repeated depth, so that the order of the rows does not matter.
     rows = np.lexsort([*(value for value, _ in values.values()), z, cast])
     size = np.bincount(cast)
@@ -85,7 +91,9 @@ class _Table(dict[str, pd.Series]):
     """The columns that have a role, by that role, without empty rows and secondary profiles."""
 
     def __init__(self, frame: pd.DataFrame, units: Mapping[str, str]) -> None:
-        self.labels = ", ".join(str(label)[:30] for label in frame.columns[:30]) or "no columns"
+        labels = [str(label) for label in units or frame.columns]
+        self.labels = ", ".join(label[:30] for label in labels[:30]) or "no columns"
+        self.unused = [label for label in labels if not role_of(label)[0]]
         self.update({role: frame.iloc[:, at] for role, at in assign_roles(frame.columns).items()})
         for role in ("lat", "lon"):
             if role not in self:
@@ -99,8 +107,12 @@ class _Table(dict[str, pd.Series]):
         self.mode = argo.mode_from_letters(self.letters("mode"))
         # ERDDAP's `temp` is always the raw value. argopy's TEMP is already the one that the mode calls for.
         self.from_erddap = {"platform_number", "temp"} <= set(frame.columns)
-        if self.from_erddap and not {"temperature_qc", "temperature_adjusted_qc"} & set(self):
-            logger.warning("An Argo table has no temp_qc column, so its values are taken without Argo's flags")
+        flagged = self.from_erddap or self.unused_like("qc|flag|quality")
+        if flagged and not {"temperature_qc", "temperature_adjusted_qc"} & set(self):
+            logger.warning("Only Argo's flags in a temp_qc column are applied, and there is none among %s", self.labels)
+
+    def unused_like(self, pattern: str) -> str:
+        return next((label for label in self.unused if re.search(pattern, label, re.IGNORECASE)), "")
 
     def text(self, role: str) -> pd.Series:
         return as_text(self[role]) if role in self else pd.Series("", self["lat"].index, "string[pyarrow]")
@@ -166,7 +178,7 @@ class _Table(dict[str, pd.Series]):
 
 
 def _unfilled(values: np.ndarray, limit: float) -> np.ndarray:
-    return (np.abs(values) < limit) & ~np.isin(np.abs(values).astype(np.float32), np.float32(_FILL_VALUES))
+    return (np.abs(values) < limit) & ~np.isin(np.abs(values).clip(0, limit).astype(np.float32), _FILL_VALUES)
 
 
 def _check_not_swapped(lon: np.ndarray, lat: np.ndarray) -> None:

@@ -43,7 +43,7 @@ def reduce_casts(casts: Casts, variable: str, spans: np.ndarray, need_adjusted: 
     rule = accepted_argo_flags(casts.source), *VALID_RANGE[variable]
     at_surface = spans[:, 1] == 0
     # Runs of the surface alone are the common case, and need not compile the cubic.
-    for column in np.flatnonzero(at_surface):
+    for column in np.flatnonzero(at_surface).tolist():
         _surface(_arrays(z), _arrays(levels), *rule, column, value, reason)
     if not at_surface.all():
         columns = np.flatnonzero(~at_surface)
@@ -79,12 +79,14 @@ def _surface(
     for cast in range(len(value)):
         if reason[cast, column]:
             continue
-        why, nearest, previous = Reason.STARTS_TOO_DEEP.value, np.inf, -np.inf
+        why, nearest, previous = Reason.NOT_MEASURED.value, np.inf, -np.inf
         for k in range(levels[1][cast]):
             depth, at = z[2][z[0][cast] + k], levels[0][cast] + k
             fault = _judge_level(z, z[0][cast] + k, argo_accepts, *VALID_DEPTH_M)
             if not fault:
                 if depth > SURFACE_LIMIT_M:
+                    if why == Reason.NOT_MEASURED.value:
+                        why = Reason.STARTS_TOO_DEEP.value
                     break
                 if depth <= previous:
                     continue
@@ -93,8 +95,8 @@ def _surface(
             if not fault and abs(depth - SURFACE_TARGET_M) < nearest:
                 nearest = abs(depth - SURFACE_TARGET_M)
                 value[cast, column] = levels[2][at]
-            elif fault > Reason.NOT_MEASURED.value and not depth > SURFACE_LIMIT_M:
-                why = min(why, fault)
+            elif not depth > SURFACE_LIMIT_M:
+                why = max(why, fault)
         if nearest == np.inf:
             reason[cast, column] = why
 
@@ -173,9 +175,9 @@ def _span_mean(x: np.ndarray, y: np.ndarray, n: int, piece: int, top: float, bot
         base = n - 1
         while base > 0 and last - x[base] < EXTENSION_BASE_M:
             base -= 1
-        gradient = (y[n - 1] - y[base]) / max(last - x[base], EXTENSION_BASE_M)
-        if last - x[base] > GAP_M + GAP_GROWTH * last:
-            return np.nan, Reason.GAP_TOO_WIDE.value
+        if not EXTENSION_BASE_M <= last - x[base] <= GAP_M + GAP_GROWTH * last:
+            return np.nan, Reason.ENDS_TOO_SHALLOW.value
+        gradient = (y[n - 1] - y[base]) / (last - x[base])
         start = max(top, last)
         mean = y[n - 1] + gradient * ((start + bottom) / 2 - last)
         if top == bottom:

@@ -134,7 +134,7 @@ def _fixed(text: np.ndarray, at: int, width: int) -> tuple[int, int]:
         return 0, _BROKEN
     number, sign, started = 0, 1, False
     for k in range(at, at + width):
-        digit = np.int64(text[np.uint64(k)]) - _ZERO
+        digit = int(text[np.uint64(k)]) - _ZERO
         if 0 <= digit <= 9:
             number, started = 10 * number + digit, True
         elif digit == _MINUS - _ZERO and not started:
@@ -147,7 +147,7 @@ def _fixed(text: np.ndarray, at: int, width: int) -> tuple[int, int]:
 @njit(cache=True, nogil=True)
 def _digit(text: np.ndarray, at: int) -> tuple[int, int]:
     if at < len(text) and _ZERO <= text[np.uint64(at)] <= _ZERO + 9:
-        return np.int64(text[np.uint64(at)]) - _ZERO, at + 1
+        return int(text[np.uint64(at)]) - _ZERO, at + 1
     return 0, _BROKEN
 
 
@@ -206,7 +206,7 @@ def _header(
             at = _real(cast, at)[1]
     header[_LEVELS], at = _integer(cast, at)
     standard, at = _digit(cast, at)
-    variables, at = _fixed(cast, at, np.int64(2))
+    variables, at = _fixed(cast, at, np.int64(2))  # type: ignore[arg-type]  # a literal would compile it again
 
     profile_flag[0], profile_flag[1], profile_flag[2] = 0, _ABSENT, _ABSENT
     for variable in range(variables):

@@ -1,6 +1,7 @@
 """The World Ocean Database's netCDF files: ragged arrays of many casts, or a single cast."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def read_wod_netcdf(file: NetcdfFile, variables: Sequence[str]) -> Iterator[Cast
         date = numbers("date", np.int64)
         time = np.where(np.isnat(time), time_from_date(date // 10_000, date // 100 % 100, date % 100, 0), time)
     instrument = coded("dataset", _instrument, FLOAT if "WMO_ID" in file else 0)
-    header = {
+    header: dict[str, Any] = {
         "cast_id": digits(number),
         "wod_number": number,
         "platform": platform,

@@ -1,0 +1,104 @@
+"""Each cast counts once, whatever the files and their order."""
+
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+
+from driftmean.errors import InputError
+from driftmean.ingest import in_words, open_profiles, read_file, select_casts
+from ingest.ingest_files import Cast, write_argo, write_wod_ascii, write_wod_ragged
+
+WARM = Cast(temperature=(25, 25, 25, 25))
+REJECTED = Cast(argo_flags=(4, 4, 4, 4))
+WOD, ARGO = write_wod_ascii, write_argo
+
+
+@pytest.mark.parametrize(
+    ("copies", "kept"),
+    [
+        ([(WOD, Cast()), (write_wod_ragged, Cast())], [19]),
+        ([(WOD, Cast(mode="R", time="2010-07-01")), (WOD, WARM)], [25]),
+        ([(WOD, Cast(number=2, mode="A")), (WOD, WARM)], [25]),
+        ([(WOD, Cast(time="2010-06-15 15:00", lat=30.6)), (ARGO, WARM)], [25]),
+        ([(WOD, Cast(cycle=9)), (ARGO, WARM)], [25]),
+        ([(WOD, WARM), (ARGO, Cast(mode="R"))], [25]),
+        ([(ARGO, Cast(mode="R", time="2010-05-01")), (ARGO, Cast(mode="A")), (ARGO, WARM)], [25]),
+        ([(ARGO, Cast(mode="R")), (ARGO, REJECTED)], []),
+        ([(ARGO, Cast()), (ARGO, REJECTED)], []),
+        # Different casts: another float, another cycle, and a cycle number that WOD used twice.
+        ([(WOD, Cast(number=2, wmo=1900002)), (WOD, WARM)], [25, 19]),
+        ([(ARGO, Cast(cycle=2, time="2010-06-15 12:01")), (ARGO, WARM)], [25, 19]),
+        ([(WOD, Cast(time="2012-01-01")), (ARGO, WARM)], [25, 19]),
+    ],
+)
+def test_the_best_copy_wins(tmp_path, copies, kept):
+    tables = [read_file(write(tmp_path / str(k), [cast])) for k, (write, cast) in enumerate(copies)]
+    for ordered in permutations(tables):
+        casts, counts = select_casts(ordered)
+        assert casts.temperature.dropna("profile").values.ravel().tolist() == kept
+        assert sum(counts["temperature"].values()) == len(copies)
+
+
+@given(st.integers(0, 2**32))
+def test_the_order_does_not_matter_even_among_differing_copies(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "time": rng.choice(["2010-06-15", "2010-06-16"], 60),
+            "lat": rng.integers(0, 3, 60),
+            "lon": rng.choice([-10, 350, 20], 60),
+            "platform": rng.choice(["", "7", "north"], 60),
+            "temperature": rng.choice([10, 11, 12, np.nan], 60),
+        }
+    )
+    parts = [open_profiles(table[k::3]) for k in range(3)]
+    casts, counts = select_casts(parts)
+    reversed_casts, reversed_counts = select_casts(parts[::-1])
+    xr.testing.assert_identical(casts, reversed_casts)
+    xr.testing.assert_identical(casts, select_casts([open_profiles([table[k::3] for k in (2, 0, 1)])])[0])
+    assert counts == reversed_counts
+    assert (np.diff(casts.time) >= np.timedelta64(0)).all()
+    assert not casts[["time", "lat", "lon", "platform"]].to_dataframe().duplicated().any()
+
+
+def test_a_large_table_of_one_date_counts_once_when_given_twice():
+    rng = np.random.default_rng(0)
+    lat, lon = rng.integers(-3, 3, 600), np.linspace(-170, 170, 600)
+    table = pd.DataFrame({"time": "2010-06-15", "lat": lat, "lon": lon, "temperature": 10})
+    assert select_casts([open_profiles([table, table])])[1]["temperature"] == {"accepted": 600, "repeated": 600}
+
+
+def test_a_dense_track_is_not_taken_for_copies():
+    time = pd.date_range("2010-06-15", periods=50, freq="30s")
+    table = pd.DataFrame({"time": time, "lat": np.arange(50) / 1000, "lon": 0, "platform": "glider", "temp": 10})
+    assert select_casts([open_profiles(table)])[1]["temperature"] == {"accepted": 50}
+
+
+def test_instruments_and_modes_are_chosen_and_counted(tmp_path):
+    casts = [Cast(), Cast(wmo=1900000, mode="R"), Cast(wmo=0, probe=2), Cast(profile_flag=3, salinity=None), Cast()]
+    table = read_file(
+        write_wod_ragged(tmp_path / "casts", [replace(c, number=k + 1, lat=k) for k, c in enumerate(casts)])
+    )
+    chosen, counts = select_casts([table])
+    assert in_words(chosen).cast_id.values.tolist() == ["1", "2", "5"]
+    assert chosen.delayed_mode.values.tolist() == [True, False, True]
+    assert counts == {
+        "temperature": {"accepted": 3, "other_instrument": 1, "profile_flagged": 1},
+        "salinity": {"accepted": 2, "other_instrument": 1, "not_measured": 1, "not_adjusted": 1},
+    }
+    assert select_casts([table], ["float", "xbt"])[0].platform_index.values.tolist() == [1, 0, -1, 1]
+    assert select_casts([table], delayed_mode_only=True)[1]["temperature"]["not_delayed_mode"] == 1
+    with pytest.raises(InputError, match="unknown instrument 'argo'"):
+        select_casts([table], ["argo"])
+
+
+def test_tables_of_different_depths_are_not_joined(tmp_path):
+    path = write_wod_ascii(tmp_path / "casts", [Cast()])
+    with pytest.raises(InputError, match="different depths"):
+        select_casts([read_file(path, [0]), read_file(path, [20])])

@@ -1,0 +1,164 @@
+"""Tables as people save them."""
+
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from driftmean.errors import InputError
+from driftmean.ingest import frames, open_profiles
+
+CLEAN = """time,lat,lon,platform,depth,temperature
+2015-03-31 14:30,40.25,-30.5,6901929,4.5,18.25
+2015-04-02 01:00,-12.75,150.125,,1200,4.5
+2015-03-31 14:30,40.25,-30.5,6901929,1200,5.125
+"""
+ERDDAP = """platform_number,cycle_number,direction,data_mode,time,time_qc,latitude,longitude,position_qc,pres,pres_qc,\
+pres_adjusted,pres_adjusted_qc,temp,temp_qc,temp_adjusted,temp_adjusted_qc
+,,,,UTC,,degrees_north,degrees_east,,decibar,,decibar,,degree_Celsius,,degree_Celsius,
+7,1,A,R,2015-03-01T00:00:00Z,1,40,-30,1,5,1,NaN,,11,1,NaN,
+7,2,A,D,2015-03-11T00:00:00Z,1,40,-30,1,5,1,5,1,12,1,12.5,1
+7,3,A,D,2015-03-21T00:00:00Z,1,40,-30,1,5,1,5,1,13,1,NaN,4
+7,4,A,A,2015-03-31T00:00:00Z,1,40,-30,4,5,1,5,1,14,1,14.5,1
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        (tmp_path / "casts.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+        return open_profiles(tmp_path / "casts.csv", [0, 1200])
+
+    return read
+
+
+def with_dates(first, second):
+    return CLEAN.replace("2015-03-31 14:30", first).replace("2015-04-02 01:00", second)
+
+
+def test_rows_become_casts(read):
+    profiles = read(CLEAN)
+    np.testing.assert_array_equal(profiles.temperature, [[18.25, 5.125], [np.nan, 4.5]])
+    np.testing.assert_array_equal(profiles.time, np.array(["2015-03-31T14:30", "2015-04-02T01:00"], "M8[s]"))
+    assert profiles.lon.values.tolist() == [-30.5, 150.125]
+    assert profiles.platform.values.tolist() == ["6901929", ""]
+
+
+SPELLINGS = {
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
+    "thousands": CLEAN.replace("1200", '"1,200.0"'),
+    "tabs, CR LF and a mark": "\ufeff" + CLEAN.replace(",", "\t").replace("\n", "\r\n"),
+    "title and empty rows": "Floats, 2015\n\n" + CLEAN.replace("\n", "\n,,,,,\n\n") + "Source: simulated\n",
+    "labels": CLEAN.replace("time,lat,lon", "Date Time (UTC), LATITUDE ,Long").replace("temperature", "Temp [°C]"),
+    "Windows text": CLEAN.replace("temperature", "Temp (°C)").encode("cp1252"),
+    "trailing commas": CLEAN.replace("5\n", "5,\n"),
+    "joined files": CLEAN + CLEAN.splitlines()[0] + "\n# the end\n",
+    "0 to 360": CLEAN.replace("-30.5", "329.5"),
+    "hemispheres": CLEAN.replace("-30.5", "30.5°W").replace("-12.75", "12.75 S"),
+    "heights": CLEAN.replace(",4.5,", ",-4.5,").replace("1200", "-1200"),
+    "day first": with_dates("31/03/2015 14:30", "2/4/2015 1:00"),
+    "month first": with_dates("3/31/2015 2:30 PM", "4/2/2015 1:00 AM"),
+    "month names": with_dates("31 Mar 2015 14:30", '"April 2, 2015 01:00"'),
+    "zones": with_dates("2015-03-31T16:30+02:00", "2015-04-02T01:00:00Z"),
+    "digits only": with_dates("20150331143000", "20150402010000"),
+    "date and time apart": CLEAN.replace("time", "date,time").replace(" ", ","),
+    "date in parts": with_dates("2015,3,31,14:30", "2015,4,2,01:00").replace("time", "year,month,day,time"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "Parquet": pd.read_csv(io.StringIO(CLEAN), parse_dates=["time"]).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_other_spellings_give_the_same(read, spelling):
+    xr.testing.assert_identical(read(SPELLINGS[spelling]), read(CLEAN))
+
+
+def test_a_dataframe_gives_the_same_and_is_left_alone(read):
+    frame = pd.read_csv(io.StringIO(CLEAN), parse_dates=["time"], index_col="time")
+    frame.index = frame.index.tz_localize("UTC").tz_convert("Asia/Tokyo")
+    before = frame.copy()
+    xr.testing.assert_identical(open_profiles(frame, [0, 1200]), read(CLEAN))
+    pd.testing.assert_frame_equal(frame, before)
+
+
+REFUSALS = {
+    "line 2, column 'time'.*day/month or month/day": with_dates("01/02/2015", "03/04/2015"),
+    "line 3.*month first": with_dates("31/03/2015", "04/30/2015"),
+    "two-digit year": with_dates("15/03/12", "15/04/13"),
+    "is a number, not a date": with_dates("2015.2", "42094"),
+    "line 3.*'2015-02-30' is not a date": with_dates("2015-03-31", "2015-02-30"),
+    "'14:30' is not a date": with_dates("14:30", "01:00"),
+    "'today' is not a date": with_dates("today", "now"),
+    "line 6, column 'temperature': 'warm' is not a number": "Title\n\n" + CLEAN.replace("5.125", "warm"),
+    "line 3 has 7 fields": CLEAN.replace("150.125", "150,125"),
+    "line 2 has more fields": CLEAN.replace("5\n", "5,1\n"),
+    "line 4 has 3 fields": CLEAN[:-22],
+    "decimal comma or a thousands": "time;lat;lon;depth;temp\n2015-03-31;40;30;1,200;5\n",
+    "can only be kelvin": CLEAN.replace("18.25", "291").replace(",4.5\n", ",278\n").replace("5.125", "279"),
+    "can only be Fahrenheit": CLEAN.replace("18.25", "65").replace(",4.5\n", ",39\n").replace("5.125", "41"),
+    "29 to 34 can only be Fahrenheit": "time,lat,lon,temp\n2015-03-31,-61,30,29\n2015-03-31,-60,30,34\n",
+    "swapped": CLEAN.replace("lat,lon", "lon,lat"),
+    "convert it to metres": CLEAN.replace("depth", "Depth (ft)"),
+    "both give the temperature": CLEAN.replace("platform", "SST"),
+    "no temperature column among .*warmth": CLEAN.replace("temperature", "warmth"),
+    "if 'depSM' gives their level": CLEAN.replace("depth", "depSM"),
+    "no lon column": CLEAN.replace("lon", "x"),
+    "no time or date column": CLEAN.replace("time", "when"),
+    "no data_mode column": ERDDAP.replace("data_mode", "other"),
+    "need the columns temp_adjusted": ERDDAP.replace("temp_adjusted", "other"),
+    "convert it to °C": ERDDAP.replace("degree_Celsius", "degree_F"),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSALS)
+def test_what_is_unclear_or_wrong_is_refused_with_its_cause(read, cause):
+    with pytest.raises(InputError, match=rf"casts\.csv: .*{cause}"):
+        read(REFUSALS[cause])
+
+
+def test_fill_values_in_a_warm_sea_are_not_taken_for_fahrenheit(read):
+    profiles = read("time,lat,lon,temp\n2015-03-31,1,30,29\n2015-03-31,2,30,99.9\n2015-03-31,3,30,99999\n")
+    assert profiles.temperature_reason.values[:, 0].tolist() == ["accepted", "out_of_range", "not_measured"]
+
+
+def test_flags_of_an_unknown_kind_are_pointed_out(read, caplog):
+    read(CLEAN.replace("platform", "quality"))
+    assert "quality" in caplog.text
+
+
+def test_a_header_alone_holds_no_casts(read):
+    assert read(CLEAN.splitlines()[0]).sizes["profile"] == 0
+
+
+def test_a_csv_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(frames, "MAX_CSV_BYTES", 100)
+    with pytest.raises(InputError, match="split it"):
+        read(CLEAN)
+
+
+def test_erddaps_csv_follows_argos_rule(read):
+    profiles = read(ERDDAP).isel(depth=0)
+    np.testing.assert_array_equal(profiles.temperature, [11, 12.5, np.nan, np.nan])
+    assert profiles.temperature_reason.values[2:].tolist() == ["levels_flagged", "bad_position"]
+    assert profiles.cast_id.values[0] == "7_001A"
+
+
+def test_argopys_points_are_already_chosen_by_mode(tmp_path):
+    columns = {"PLATFORM_NUMBER": [7, 7], "CYCLE_NUMBER": [1, 2], "DIRECTION": ["A", "A"], "DATA_MODE": ["D", "R"]}
+    columns |= {
+        "PRES": [5.0, 5.0],
+        "PRES_QC": [1, 1],
+        "TEMP": [12.5, 13.0],
+        "TEMP_QC": [1, 4],
+        "TEMP_ERROR": [0.002, 0],
+    }
+    coords = {"TIME": pd.to_datetime(["2015-03-01", "2015-03-11"]), "LATITUDE": [40.0, 41], "LONGITUDE": [-30.0, -30]}
+    points = xr.Dataset(*({name: ("N_POINTS", values) for name, values in part.items()} for part in (columns, coords)))
+    points.to_netcdf(tmp_path / "saved.nc")
+    for source in (points, tmp_path / "saved.nc"):
+        profiles = open_profiles(source)
+        np.testing.assert_array_equal(profiles.temperature.values.ravel(), [12.5, np.nan])
+        assert profiles["mode"].values.tolist() == ["delayed", "real_time"]
