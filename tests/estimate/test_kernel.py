@@ -97,6 +97,14 @@ def test_identical_points_share_one_kernel():
     assert_allclose(kernel_weights(np.ones((300, 2)), np.eye(2)), 2 * np.pi / 300)
 
 
+@pytest.mark.parametrize("row", [0, 50])
+@pytest.mark.parametrize("stray", [1e12, 1e30, 9.97e36])
+def test_a_stray_point_leaves_the_other_weights_alone(row, stray):
+    points = 20 * np.random.default_rng(0).random(100)
+    weights = kernel_weights(np.insert(points, row, stray), 1, corrected=False)
+    assert_allclose(weights, np.insert(kernel_weights(points, 1, corrected=False), row, np.sqrt(2 * np.pi)))
+
+
 def test_input_is_left_alone():
     points = np.random.default_rng(0).random((100, 1))
     before = points.copy()

@@ -63,7 +63,7 @@ def plugin_bandwidth(points: ArrayLike) -> Floats:
     centred -= centred.mean(axis=1, keepdims=True)
     root, whiten = square_root(
         centred @ centred.T / (count - 1),
-        f"points do not span {dimension} dimension(s): they are all alike, or on one line or plane.",
+        f"points do not span {dimension} dimension(s): they are all alike, on one line or plane, or hold fill values.",
     )
     sphered = whiten @ centred
 

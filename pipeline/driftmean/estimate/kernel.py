@@ -58,7 +58,7 @@ def kernel_density(
 
     _, whiten = square_root(bandwidth, "bandwidth must be positive definite, as a covariance matrix is.")
     # Beyond 20 standard deviations the Gaussian is below 1e-86.
-    sums = kernel_sums(whiten @ (points - points[0]).T, min(float(reach), 20.0), polynomial, form == "product")
+    sums = kernel_sums(whiten @ points.T, min(float(reach), 20.0), polynomial, form == "product")
     height = np.linalg.det(whiten) / (2 * math.pi) ** (dimension / 2)
     density = sums[0] * (height / count)
     if count == 1:

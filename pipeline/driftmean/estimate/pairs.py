@@ -16,7 +16,7 @@ Integers = NDArray[np.int64]
 LEAF = 24  # points that share one search for neighbours
 BLOCK = 256  # neighbours handled at a time: the buffers stay in the first-level cache
 LANES = 16  # blocks are padded to a multiple of this, which spares the loops a scalar remainder
-FAR = 1e30  # where the padding lies
+FAR = 1e150  # where the padding lies
 
 compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 inlined = njit(inline="always", fastmath=True)
