@@ -1,6 +1,6 @@
 """Repeat the simulation study of Azaïs, Delyon and Portier (section 5.2), and measure the rate of convergence.
 
-    python benchmarks/estimator_study.py [--replicates 50] [--output study]
+    python benchmarks/estimator_study.py [--replicates 50] [--output out/study]
 
 All data are simulated. Every integral is 1. The figures are written to the output folder and the tables printed.
 """
@@ -133,16 +133,16 @@ def findings(results):
     return pd.DataFrame([(held.sum(), held.size) for held in statements.values()], list(statements), ["holds", "of"])
 
 
-def rates(results, model="M1"):
+def rates(results):
     """The exponent a of RMSE ∝ n^(−a), by least squares, with a bootstrap standard error."""
     rng = np.random.default_rng(0)
-    exponents = {}
-    for key, group in results[results["model"] == model].dropna().groupby(["design", "d", "estimator"]):
+    keys, exponents = ["model", "design", "d", "estimator"], {}
+    for key, group in results[results["model"].isin(MODELS)].dropna().groupby(keys):
         sizes, squares = zip(*((n, (rows["estimate"] - 1) ** 2) for n, rows in group.groupby("n")), strict=True)
         means = [np.append(square.mean(), rng.choice(square, (200, len(square))).mean(axis=1)) for square in squares]
         exponent, *resampled = -np.polyfit(np.log(sizes), 0.5 * np.log(means), 1)[0]
         exponents[key] = f"{exponent:.2f} ± {np.std(resampled):.2f}"
-    return pd.Series(exponents).rename_axis(["design", "d", "estimator"]).unstack("estimator")[list(COLOURS)]
+    return pd.Series(exponents).rename_axis(keys).unstack("estimator")[list(COLOURS)]
 
 
 def refusals(results):
@@ -207,6 +207,8 @@ def plot_rates(results, model="M1"):
         for name, colour in COLOURS.items():
             panel.loglog(errors[name], "o-", color=colour, label=name)
         panel.set_title(f"d = {dimension}, {design}")
+        panel.set_xticks(errors.index, map(str, errors.index))
+        panel.set_xticks([], minor=True)
     figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside right center")
     figure.suptitle(f"Convergence for model {model}, simulated designs")
     figure.supxlabel("Number of points")
@@ -217,7 +219,7 @@ def plot_rates(results, model="M1"):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--replicates", type=int, default=50)
-    parser.add_argument("--output", type=Path, default=Path("study"))
+    parser.add_argument("--output", type=Path, default=Path("out", "study"))
     arguments = parser.parse_args()
     arguments.output.mkdir(parents=True, exist_ok=True)
     wall, cpu = time.perf_counter(), time.process_time()
@@ -233,7 +235,7 @@ def main():
     tables = {
         "The paper's cases": summarise(paper).round(4),
         "The paper's findings": findings(paper),
-        "Exponent a of RMSE ∝ n^(−a), model M1": rates(results),
+        "Exponent a of RMSE ∝ n^(−a)": rates(results),
         "RMSE of the extensions": summarise(extensions)["rmse"].round(4),
         "Replicates refused": refusals(pd.concat([results, extensions])),
     }

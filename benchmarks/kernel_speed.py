@@ -4,6 +4,7 @@ apt-get install r-cran-ks
 python benchmarks/kernel_speed.py
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -25,9 +26,12 @@ suppressMessages(library(ks))
 quickest <- function(jobs) {
   best <- Inf
   for (job in jobs) {
+    gc()
     value <- try(silent = TRUE, {
       setTimeLimit(cpu = best + 0.05)  # give up on a setting once it has lost
-      seconds <- sum(system.time(result <- job())[1:2])
+      start <- proc.time()
+      result <- job()
+      seconds <- sum((proc.time() - start)[1:2])
       setTimeLimit()
       result
     })
@@ -49,7 +53,8 @@ measure <- function(file) {
   select <- function(pilot, binned) function() Hpi(x, pilot = pilot, binned = binned)
   selectors <- list(select("dscalar", FALSE), select("unconstr", FALSE))
   # In three dimensions binning takes many times longer at these sizes, in calls that cannot be interrupted.
-  if (ncol(x) == 2 && nrow(x) > 500) selectors <- c(select("dscalar", TRUE), select("unconstr", TRUE), selectors)
+  binned <- if (ncol(x) == 2) list(select("dscalar", TRUE), select("unconstr", TRUE))
+  selectors <- if (nrow(x) > 700) c(binned, selectors) else c(selectors, binned)  # the likely winner first
   H <- quickest(selectors)
   w <- quickest(lapply(c(FALSE, TRUE), function(binned) function() weights(x, H$answer, binned)))
   c(H$seconds, w$seconds)
@@ -64,7 +69,7 @@ def time_ks(point_sets):
     """Return the CPU seconds that R's `ks` needs for each (n, d) array, as rows of (bandwidth, corrected weights).
 
     Each is the least over the scalar and the unconstrained pilot, binned and not. Starting R and reading the points
-    are not counted.
+    are not counted. The points have two or three dimensions.
     """
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "time_ks.R")
@@ -72,7 +77,9 @@ def time_ks(point_sets):
         files = [Path(folder, f"{number}.txt") for number in range(len(point_sets))]
         for file, points in zip(files, point_sets, strict=True):
             np.savetxt(file, points)
-        output = subprocess.run(["Rscript", program, *files], check=True, stdout=subprocess.PIPE, text=True).stdout
+        # Idle BLAS threads would be charged to R.
+        one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+        output = subprocess.check_output(["Rscript", program, *files], env=one_thread, text=True)
     return np.loadtxt(output.splitlines(), ndmin=2)
 
 
