@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from driftmean.cli import app
@@ -31,14 +32,14 @@ def run(config, log, kill_at=None, most_bytes=None):
     app(["run", str(config), "--workers", "1"])
 
 
-def die_once_in(dask_worker, tasks, marker):
-    """Have the first worker that starts its `tasks`-th task kill itself, and write its address to `marker`."""
-    execute, started = dask_worker.execute, itertools.count(1)
+def die_once_a_stage(dask_worker, folder):
+    """Kill the first worker to start a task of ingest, and the first to start any other. Each leaves a file."""
+    execute = dask_worker.execute
 
-    async def execute_or_die(*args, **kwargs):
-        if next(started) == tasks and not marker.exists():
-            marker.write_text(dask_worker.address)
+    async def execute_or_die(key, **kwargs):
+        with suppress(FileExistsError):
+            (folder / ("ingest.killed" if "ingest" in key else "estimate.killed")).touch(exist_ok=False)
             os.kill(os.getpid(), signal.SIGKILL)
-        return await execute(*args, **kwargs)
+        return await execute(key, **kwargs)
 
     dask_worker.execute = execute_or_die

@@ -11,17 +11,17 @@ distributed = pytest.importorskip("distributed")
 faults = pytest.importorskip("faults", reason="needs POSIX signals and limits")
 
 
-def test_a_cluster_gives_the_same_product_though_a_worker_is_killed(project, tmp_path, monkeypatch):
+def test_a_cluster_gives_the_same_product_though_workers_are_killed(project, tmp_path, monkeypatch):
     expected = project.from_scratch()
     monkeypatch.setattr(cache, "read_file", None)  # only the workers, with their own imports, can read now
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **loopback) as cluster:
         with distributed.Client(cluster, set_as_default=False) as client:
-            client.run(faults.die_once_in, tasks=6, marker=tmp_path / "killed")
+            client.register_worker_callbacks(lambda dask_worker: faults.die_once_a_stage(dask_worker, tmp_path))
         cache.code_digest.cache_clear()  # the source may have been edited since the tests began
         result = project.command("--scheduler", cluster.scheduler_address)
         assert result.exit_code == 0, result.output
-        assert (tmp_path / "killed").read_text() not in cluster.scheduler.workers
+        assert {path.stem for path in tmp_path.glob("*.killed")} == {"ingest", "estimate"}
 
         monkeypatch.undo()
         xr.testing.assert_equal(open_product(project.product), expected)

@@ -86,11 +86,11 @@ class Cache:
 
 def _in_parallel(function: Callable, items: Sequence) -> list:
     size = len(items) // _MOST_TASKS + 1
-    batches = (partial(_each, function, items[start : start + size]) for start in range(0, len(items), size))
+    batches = (partial(_ingest, function, items[start : start + size]) for start in range(0, len(items), size))
     return [result for results in dask.compute(*(dask.delayed(batch)() for batch in batches)) for result in results]
 
 
-def _each(function: Callable, items: Sequence) -> list:
+def _ingest(function: Callable, items: Sequence) -> list:
     return list(map(function, items))
 
 

@@ -17,7 +17,8 @@ def describe_changes(old: xr.Dataset, new: xr.Dataset) -> list[str]:
     old, new = _by_band(old), _by_band(new)
     for verb, one, other in (("added", new, old), ("dropped", old, new)):
         if months := [_month(time) for time in np.setdiff1d(one.time, other.time)]:
-            lines.append(f"{counted(len(months), 'month')} {verb}: {_some(months)}")
+            span = months[0] if len(months) == 1 else f"from {months[0]} to {months[-1]}"
+            lines.append(f"{counted(len(months), 'month')} {verb}: {span}")
     old, new = xr.align(old, new, join="inner")
     for name in quantities_in(old):
         if name in new:
