@@ -9,7 +9,7 @@ import xarray as xr
 
 from driftmean.errors import InputError
 from driftmean.ingest import INSTRUMENTS, find_files, open_profiles, read_file, select_casts
-from driftmean.ingest.casts import Source
+from driftmean.ingest.casts import FILL_FROM, Source
 from driftmean.ingest.formats import read_casts
 
 pytestmark = pytest.mark.samples
@@ -38,7 +38,8 @@ def sample_files(samples, pattern):
 def first_of(levels, values):
     if not values.size:
         return np.full(len(levels.size), np.nan)
-    return np.where(levels.size > 0, values.take(levels.start, mode="clip"), np.nan)
+    first = values.take(levels.start, mode="clip")
+    return np.where((levels.size > 0) & (abs(first.astype(float)) < FILL_FROM), first, np.nan)
 
 
 def first_levels(casts):

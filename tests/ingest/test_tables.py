@@ -54,6 +54,7 @@ SPELLINGS = {
     "title and empty rows": "Floats, 2015\n\n" + CLEAN.replace("\n", "\n,,,,,\n\n") + "Source: simulated\n",
     "labels": CLEAN.replace("time,lat,lon", "Date Time (UTC), LATITUDE ,Long").replace("temperature", "Temp [°C]"),
     "Windows text": CLEAN.replace("temperature", "Temp (°C)").encode("cp1252"),
+    "dashes for units": CLEAN.replace("\n", "\n,-,-,,-,-\n", 1),
     "trailing commas": CLEAN.replace("5\n", "5,\n"),
     "joined files": CLEAN + CLEAN.splitlines()[0] + "\n# the end\n",
     "0 to 360": CLEAN.replace("-30.5", "329.5"),

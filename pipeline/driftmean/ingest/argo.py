@@ -6,6 +6,7 @@ import numpy as np
 
 from driftmean.errors import InputError
 from driftmean.ingest.casts import (
+    FILL_FROM,
     UNKNOWN,
     Casts,
     Levels,
@@ -18,7 +19,6 @@ from driftmean.ingest.casts import (
 from driftmean.ingest.netcdf import NetcdfFile
 
 PARAMETERS = {"temperature": "TEMP", "salinity": "PSAL"}
-FILL = 99999
 
 
 def mode_from_letters(letters: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ def profile_ids(platform: np.ndarray, cycle: np.ndarray, descending: np.ndarray)
 
 
 def without_fill(values: np.ndarray) -> np.ndarray:
-    return np.where(np.abs(values) < FILL, values, np.nan)
+    return np.where(np.abs(values) < FILL_FROM, values, np.nan)
 
 
 def read_argo(file: NetcdfFile, variables: Sequence[str]) -> Iterator[Casts]:
@@ -71,7 +71,7 @@ def read_argo(file: NetcdfFile, variables: Sequence[str]) -> Iterator[Casts]:
 
     mode = mode_from_letters(letters("DATA_MODE"))
     adjusted = mode >= Mode.ADJUSTED
-    stored = np.abs(numbers("PRES", np.float32, 2)) < FILL
+    stored = np.abs(numbers("PRES", np.float32, 2)) < FILL_FROM
 
     def levels(name: str) -> Levels:
         size = stored.sum(axis=1) * (name in file)
@@ -96,7 +96,7 @@ def read_argo(file: NetcdfFile, variables: Sequence[str]) -> Iterator[Casts]:
         z_is_pressure=True,
         variables={name: levels(PARAMETERS[name]) for name in variables},
         mode=mode,
-        cycle=np.where(cycle == FILL, UNKNOWN, cycle),
+        cycle=np.where(cycle == FILL_FROM, UNKNOWN, cycle),
         descending=descending,
         time_flag=flags("JULD_QC"),
         position_flag=flags("POSITION_QC"),

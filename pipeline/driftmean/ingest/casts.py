@@ -12,6 +12,7 @@ INSTRUMENTS = (
 )  # fmt: skip
 FLOAT = INSTRUMENTS.index("float")
 UNKNOWN = -1
+FILL_FROM = 99_999
 LEVELS_PER_CHUNK = 1_000_000
 
 _EARLIEST, _LATEST = np.datetime64("1770-01-02", "s"), np.datetime64("2100-01-01", "s")
@@ -46,7 +47,7 @@ class Levels:
 
     start: np.ndarray  # int64
     size: np.ndarray  # int64
-    value: np.ndarray  # float32, NaN where missing
+    value: np.ndarray  # float32, missing where NaN or beyond ±FILL_FROM
     wod_flag: np.ndarray = field(default_factory=_no_flags)  # uint8
     argo_flag: np.ndarray = field(default_factory=_no_flags)  # uint8
     profile_flag: np.ndarray = field(default_factory=_no_flags)  # WOD's, one per cast
@@ -91,10 +92,14 @@ def time_from_seconds(seconds: np.ndarray) -> np.ndarray:
 
 def digits(numbers: np.ndarray) -> np.ndarray:
     """Whole numbers as the narrowest byte strings; empty where a number is not positive."""
-    known = numbers > 0
-    text = np.where(known, numbers, 0).astype(f"S{len(str(numbers.max(initial=0)))}")
-    text[~known] = b""
-    return text
+    numbers = numbers.clip(0)
+    width = len(str(numbers.max(initial=0)))
+    characters = np.empty((width, len(numbers)), np.uint8)
+    for place in reversed(range(width)):  # several times faster than astype
+        tens = numbers // 10
+        characters[place], numbers = numbers - 10 * tens + ord("0"), tens
+    text = characters.T.copy().view(f"S{width}").ravel()
+    return np.strings.lstrip(text, b"0") if (characters[0] == ord("0")).any() else text
 
 
 def identify_platforms(names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

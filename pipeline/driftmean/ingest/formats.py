@@ -50,7 +50,7 @@ def read_casts(path: Path, variables: Sequence[str], down_to_m: float = np.inf) 
                 yield from _read_text(stream, variables, down_to_m)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (EOFError, igzip.BadGzipFile, isal_zlib.IsalError) as error:
+    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"{path}: this gzip file is cut short or damaged; fetch it again") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error

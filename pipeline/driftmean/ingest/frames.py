@@ -13,6 +13,7 @@ from pyarrow import csv as arrow_csv
 
 from driftmean.errors import InputError
 from driftmean.ingest.casts import time_from_seconds
+from driftmean.ingest.cells import as_text
 from driftmean.ingest.columns import role_of
 from driftmean.ingest.netcdf import NetcdfFile
 
@@ -156,5 +157,6 @@ def _split_off_units(frame: pd.DataFrame) -> tuple[pd.DataFrame, Units]:
     lat = frame.iloc[:, at].str.strip()
     is_units = lat.str.match(r"(?i)[(\[]?(deg|decimal|°[NS]?[)\]]?$)")
     units = frame[is_units].iloc[0].to_dict() if is_units.any() else {}
-    empty = np.logical_and.reduce([column.str.strip() == "" for _, column in frame.items()])
+    empty = ~lat.str.contains(r"\d")
+    empty[empty] = np.logical_and.reduce([as_text(column[empty]) == "" for _, column in frame.items()])
     return frame[~(is_units | (lat == frame.columns[at]) | empty)], units

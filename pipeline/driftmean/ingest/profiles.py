@@ -107,11 +107,17 @@ def in_words(table: xr.Dataset) -> xr.Dataset:
     for name, variable in table.variables.items():
         words = REASON_WORDS if str(name).endswith("_reason") else CODE_WORDS.get(str(name))
         if variable.dtype.kind == "S":
-            is_ascii = np.ascontiguousarray(variable.values).view(np.uint8).max(initial=0) < 128
-            spelt[name] = variable.dims, variable.values.astype(str) if is_ascii else np.strings.decode(variable.values)
+            spelt[name] = variable.dims, _decode(variable.values)
         elif words and variable.dtype.kind == "i":
-            spelt[name] = variable.dims, np.array(words)[variable.values]
+            spelt[name] = variable.dims, np.array(words).take(variable.values)
     return table.assign(spelt)
+
+
+def _decode(text: np.ndarray) -> np.ndarray:
+    codes = np.ascontiguousarray(text).view(np.uint8)
+    if codes.max(initial=0) > 127:
+        return np.strings.decode(text)
+    return codes.astype(np.uint32).view(f"U{text.itemsize}").reshape(text.shape)  # ASCII is its own code points
 
 
 @dataclass(frozen=True)

@@ -40,15 +40,15 @@ def _one_of(*flags: int) -> np.ndarray:
     return np.isin(np.arange(256), flags)
 
 
-_GOOD_ARGO_LEVEL = _one_of(1, 2)
-_BAD_ARGO_LEVEL = _one_of(3, 4)
+_GOOD_ARGO_LEVEL = 1 << 1 | 1 << 2
+_BAD_ARGO_LEVEL = 1 << 3 | 1 << 4
 _GOOD_ARGO_FIX = _one_of(1, 2, 5, 8)
 # Density inversions and a bad cruise. WOD's other profile flags compare with a climatology, and so clip real climate.
 _BAD_WOD_PROFILE = _one_of(2, 3)
 
 
-def accepted_argo_flags(source: Source) -> np.ndarray:
-    """Which of the 256 Argo flags let a level pass. WOD writes 0 where it has none, so there only a bad one counts."""
+def accepted_argo_flags(source: Source) -> int:
+    """A bit for each Argo flag that lets a level pass. WOD writes 0 for none, so there only a bad one counts."""
     return ~_BAD_ARGO_LEVEL if source is Source.WOD else _GOOD_ARGO_LEVEL
 
 

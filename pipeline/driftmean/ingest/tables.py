@@ -9,7 +9,17 @@ import pandas as pd
 
 from driftmean.errors import InputError
 from driftmean.ingest import argo
-from driftmean.ingest.casts import UNKNOWN, Casts, Levels, Mode, Source, digits, identify_platforms, starts_of
+from driftmean.ingest.casts import (
+    FILL_FROM,
+    UNKNOWN,
+    Casts,
+    Levels,
+    Mode,
+    Source,
+    digits,
+    identify_platforms,
+    starts_of,
+)
 from driftmean.ingest.cells import as_numbers, as_text, as_times, decimal_mark, refuse
 from driftmean.ingest.columns import assign_roles, check_unit, role_of
 
@@ -27,7 +37,7 @@ def read_table(frame: pd.DataFrame, units: Mapping[str, str], variables: Sequenc
     _check_not_swapped(lon, lat)
     platform, platform_key = identify_platforms(table.text("platform").array)
     cycle = table.numbers("cycle") if "cycle" in table else np.full(len(time), np.nan)
-    cycle = np.where((cycle >= 0) & (cycle < argo.FILL), cycle, UNKNOWN).astype(np.int32)
+    cycle = np.where((cycle >= 0) & (cycle < FILL_FROM), cycle, UNKNOWN).astype(np.int32)
     descending, mode = table.letters("direction") == b"D", table.mode
 
     vertical = next((role for role in ("depth", "pressure") if table.measures(role)), None)
@@ -126,7 +136,7 @@ class _Table(dict[str, pd.Series]):
 
     def flags(self, role: str) -> np.ndarray:
         flag = np.nan_to_num(self.numbers(role), nan=9)
-        if (bad := ~np.isin(flag, [*range(10), argo.FILL])).any():
+        if (bad := ~np.isin(flag, [*range(10), FILL_FROM])).any():
             refuse(self[role], bad, "is not one of Argo's flags, 0 to 9")
         return flag.clip(0, 9).astype(np.uint8)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from driftmean.ingest.casts import Casts, Levels
+from driftmean.ingest.casts import FILL_FROM, Casts, Levels
 from driftmean.ingest.quality import (
     SURFACE_LIMIT_M,
     SURFACE_TARGET_M,
@@ -15,6 +15,8 @@ from driftmean.ingest.quality import (
     accepted_argo_flags,
     judge_casts,
 )
+
+# Numba's cache watches this file alone: touch it after changing a constant that it imports.
 
 # Two levels are bridged if they are at most GAP_M + GAP_GROWTH * (the depth midway) apart.
 GAP_M = 50.0
@@ -40,7 +42,7 @@ def reduce_casts(casts: Casts, variable: str, spans: np.ndarray, need_adjusted: 
     verdict = judge_casts(casts, variable, need_adjusted)
     reason = np.repeat(verdict[:, None], len(spans), axis=1)
     value = np.full(reason.shape, np.nan, np.float32)
-    rule = accepted_argo_flags(casts.source), *VALID_RANGE[variable]
+    rule = accepted_argo_flags(casts.source), VALID_RANGE[variable]
     at_surface = spans[:, 1] == 0
     # Runs of the surface alone are the common case, and need not compile the cubic.
     for column in np.flatnonzero(at_surface).tolist():
@@ -58,44 +60,45 @@ def _arrays(levels: Levels) -> tuple:
 
 
 @njit(cache=True, nogil=True)
-def _judge_level(levels: tuple, at: int, argo_accepts: np.ndarray, low: float, high: float) -> int:
-    _, _, value, wod_flag, argo_flag = levels
-    missing = np.isnan(value[at])
-    if argo_flag.size and not argo_accepts[argo_flag[at]]:
+def _flag(flags: np.ndarray, at: int, absent: int) -> int:
+    return flags[at] if flags.size else absent
+
+
+@njit(cache=True, nogil=True)
+def _judge_level(value: float, wod_flag: int, argo_flag: int, argo_accepts: int, valid: tuple[float, float]) -> int:
+    if not abs(value) < FILL_FROM:
         # Delayed mode removes a bad value and leaves its flag.
-        return Reason.NOT_MEASURED.value if missing and argo_flag[at] != 4 else Reason.LEVELS_FLAGGED.value
-    if missing:
-        return Reason.NOT_MEASURED.value
-    if wod_flag.size and wod_flag[at] != 0:
+        return Reason.LEVELS_FLAGGED.value if argo_flag == 4 else Reason.NOT_MEASURED.value
+    if wod_flag != 0 or not argo_accepts >> min(argo_flag, 9) & 1:
         return Reason.LEVELS_FLAGGED.value
-    return Reason.ACCEPTED.value if low <= value[at] <= high else Reason.OUT_OF_RANGE.value
+    return Reason.ACCEPTED.value if valid[0] <= value <= valid[1] else Reason.OUT_OF_RANGE.value
 
 
 @njit(cache=True, nogil=True)
 def _surface(
-    z: tuple, levels: tuple, argo_accepts: np.ndarray, low: float, high: float,
+    depths: tuple, levels: tuple, argo_accepts: int, valid: tuple[float, float],
     column: int, value: np.ndarray, reason: np.ndarray,
 ) -> None:  # fmt: skip
+    z_start, _, z, z_wod, z_argo = depths
+    start, size, measured, wod, argo = levels
     for cast in range(len(value)):
         if reason[cast, column]:
             continue
         why, nearest, previous = Reason.NOT_MEASURED.value, np.inf, -np.inf
-        for k in range(levels[1][cast]):
-            depth, at = z[2][z[0][cast] + k], levels[0][cast] + k
-            fault = _judge_level(z, z[0][cast] + k, argo_accepts, *VALID_DEPTH_M)
+        for k in range(size[cast]):
+            i, j = z_start[cast] + k, start[cast] + k
+            fault = _judge_level(z[i], _flag(z_wod, i, 0), _flag(z_argo, i, 1), argo_accepts, VALID_DEPTH_M)
             if not fault:
-                if depth > SURFACE_LIMIT_M:
-                    if why == Reason.NOT_MEASURED.value:
-                        why = Reason.STARTS_TOO_DEEP.value
+                if z[i] > SURFACE_LIMIT_M or z[i] - SURFACE_TARGET_M >= nearest:
+                    why = Reason.STARTS_TOO_DEEP.value if why == Reason.NOT_MEASURED.value else why
                     break
-                if depth <= previous:
+                if z[i] <= previous:
                     continue
-                previous = depth
-                fault = _judge_level(levels, at, argo_accepts, low, high)
-            if not fault and abs(depth - SURFACE_TARGET_M) < nearest:
-                nearest = abs(depth - SURFACE_TARGET_M)
-                value[cast, column] = levels[2][at]
-            elif not depth > SURFACE_LIMIT_M:
+                previous = z[i]
+                fault = _judge_level(measured[j], _flag(wod, j, 0), _flag(argo, j, 1), argo_accepts, valid)
+            if not fault:  # nearer than any before it, since the depths grow
+                nearest, value[cast, column] = abs(z[i] - SURFACE_TARGET_M), measured[j]
+            elif not z[i] > SURFACE_LIMIT_M:
                 why = max(why, fault)
         if nearest == np.inf:
             reason[cast, column] = why
@@ -103,26 +106,28 @@ def _surface(
 
 @njit(cache=True, nogil=True)
 def _below(
-    z: tuple, levels: tuple, argo_accepts: np.ndarray, low: float, high: float,
+    depths: tuple, levels: tuple, argo_accepts: int, valid: tuple[float, float],
     spans: np.ndarray, columns: np.ndarray, deepest: float, x: np.ndarray, y: np.ndarray,
     value: np.ndarray, reason: np.ndarray,
 ) -> None:  # fmt: skip
+    z_start, _, z, z_wod, z_argo = depths
+    start, size, measured, wod, argo = levels
     for cast in range(len(value)):
         if reason[cast, columns[0]]:
             continue
         n, why, previous = 0, Reason.NOT_MEASURED.value, -np.inf
-        for k in range(levels[1][cast]):
-            depth, at = z[2][z[0][cast] + k], levels[0][cast] + k
-            fault = _judge_level(z, z[0][cast] + k, argo_accepts, *VALID_DEPTH_M)
+        for k in range(size[cast]):
+            i, j = z_start[cast] + k, start[cast] + k
+            fault = _judge_level(z[i], _flag(z_wod, i, 0), _flag(z_argo, i, 1), argo_accepts, VALID_DEPTH_M)
             if not fault:
-                if depth <= previous:
+                if z[i] <= previous:
                     continue
-                previous = depth
-                fault = _judge_level(levels, at, argo_accepts, low, high)
+                previous = z[i]
+                fault = _judge_level(measured[j], _flag(wod, j, 0), _flag(argo, j, 1), argo_accepts, valid)
             if fault:
                 why = max(why, fault)
                 continue
-            x[n], y[n] = depth, levels[2][at]
+            x[n], y[n] = z[i], measured[j]
             n += 1
             if n > 2 and x[n - 2] > deepest:  # the cubic looks one level past the piece it is on
                 break

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from driftmean.ingest.casts import identify_platforms, time_from_seconds
+from driftmean.ingest.casts import digits, identify_platforms, time_from_seconds
 
 
 def identify_floats(wmo: np.ndarray, cruises: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Platform names and keys. `cruises` names, as in b"US017249", the cruise of each cast that has no WMO id."""
-    names, keys = identify_platforms(np.where(wmo > 0, wmo, np.nan))
+    names, keys = digits(wmo), wmo.clip(0)
     if len(cruises):
         numbered = np.strings.strip(np.strings.lstrip(cruises, b"ABCDEFGHIJKLMNOPQRSTUVWXYZ"), b"0 ") != b""
         keys[wmo <= 0] = identify_platforms(np.strings.add(b"cruise ", cruises))[1] * numbered

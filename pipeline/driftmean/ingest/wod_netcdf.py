@@ -30,7 +30,6 @@ _INSTRUMENT_WORDS = {
     "bucket": "surface",
 }  # fmt: skip
 _MODE_WORDS = {"delayed": Mode.DELAYED, "adjusted": Mode.ADJUSTED, "real": Mode.REAL_TIME}
-_FILL_BEYOND = 1e9
 _MAX_LEVELS = 10_000_000
 
 
@@ -136,8 +135,6 @@ class _Ragged:
             return levels
         rows = slice(self.start[casts.start], self.start[casts.start] + size.sum())
         levels.value = self.file.numbers(self.name, np.float32, rows)
-        if not -_FILL_BEYOND < levels.value.min() <= levels.value.max() < _FILL_BEYOND:
-            levels.value[np.abs(levels.value) >= _FILL_BEYOND] = np.nan
         levels.wod_flag = self.file.numbers(self.wod_flag, np.int8, rows).view(np.uint8)
         if self.argo_flag and has_argo_flags.any():
             levels.argo_flag = self.file.numbers(self.argo_flag, np.int8, rows).view(np.uint8)
