@@ -1,5 +1,6 @@
 import json
 import subprocess
+from pathlib import Path
 
 import netCDF4
 import numpy as np
@@ -41,6 +42,13 @@ def test_a_product_comes_back_as_it_was(saved):
     assert Provenance.of(opened) == Provenance.of(product)
     write_product(opened, path)
     xr.testing.assert_identical(open_product(path), opened)
+
+
+def test_format_1_still_opens():
+    """The file holds made-up values and must never be written again: it stands for the products that users keep."""
+    product = open_product(Path(__file__).with_name("format_1.nc"))
+    assert product.temperature.sel(time="2011-02", region="North Sea", lat=15).item() == pytest.approx(1.11)
+    assert Provenance.of(product).cast_counts["temperature"]["accepted"] == 1500
 
 
 def failed_checks(path, checker, criteria):

@@ -70,7 +70,8 @@ class Cache:
         """Give `read_file`'s table for each file, given what `checksums` returned for it."""
         jobs = [(path, self._stamps[path], self._entry(checksum)) for path, checksum in checksums.items()]
         results = _in_parallel(partial(_read, request=self._request), jobs)
-        logger.info("Read %d of %d files; the rest were in the cache", sum(fresh for _, fresh in results), len(jobs))
+        read = sum(fresh for _, fresh in results)
+        logger.info("Files of casts: %d read, %d taken from the cache", read, len(jobs) - read)
         return [table for table, _ in results]
 
     def keep_only(self, checksums: Iterable[str]) -> None:
