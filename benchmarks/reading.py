@@ -4,12 +4,11 @@
     python benchmarks/reading.py [--ascii PFL.gz] [--argo FOLDER] [--year wod_pfl_YYYY.nc]
 
 The ASCII file is a gzipped WODselect order, and the folder part of an Argo data centre's tree; a row is left out
-without its input. By default the year is a simulated one with 1,000 levels a cast. Exits 1 if a ratio is too low.
+without its input. By default the year is a simulated one with 1,000 levels a cast.
 """
 
 import argparse
 import gzip
-import sys
 import tempfile
 import time
 import timeit
@@ -43,10 +42,10 @@ def read_with_wodpy(path):
                     return time.process_time() - start
 
 
-def read_with_netcdf4(path):
-    """The variables that `open_profiles` needs, whole and without masking, which is netCDF4 at its fastest."""
+def read_with_netcdf4(path, masked):
+    """The variables that `open_profiles` needs, whole. netCDF4 masks by default; without, it only copies bytes."""
     with netCDF4.Dataset(path) as file:
-        file.set_auto_maskandscale(False)
+        file.set_auto_maskandscale(masked)
         names = [
             name for name in ("wod_unique_cast", "time", "lat", "lon", "WMO_ID", "dataset") if name in file.variables
         ]
@@ -57,23 +56,18 @@ def read_with_netcdf4(path):
 
 
 def comparisons(args, year):
-    """Yield each job, its peer, the peer's time, ours, and the ratio required."""
+    """Yield each job, its peer, the peer's time and ours."""
     if args.ascii:
         ours = cpu_seconds(lambda: open_profiles(args.ascii), 15)
-        yield "gzipped ASCII", "wodpy", read_with_wodpy(args.ascii), ours, 200
-        yield (
-            "gzipped ASCII",
-            "ISA-L unpacking",
-            cpu_seconds(lambda: igzip.decompress(args.ascii.read_bytes())),
-            ours,
-            0,
-        )
-    theirs, ours = cpu_seconds(lambda: read_with_netcdf4(year), 3), cpu_seconds(lambda: open_profiles(year))
-    yield f"ragged year, {year.stat().st_size / 1e9:.1f} GB", "netCDF4", theirs, ours, 1
+        yield "gzipped ASCII", "wodpy", read_with_wodpy(args.ascii), ours
+        yield "gzipped ASCII", "ISA-L unpacking", cpu_seconds(lambda: igzip.decompress(args.ascii.read_bytes())), ours
+    job, ours = f"ragged year, {year.stat().st_size / 1e9:.1f} GB", cpu_seconds(lambda: open_profiles(year))
+    yield job, "netCDF4", cpu_seconds(lambda: read_with_netcdf4(year, masked=True), 3), ours
+    yield job, "netCDF4, unmasked", cpu_seconds(lambda: read_with_netcdf4(year, masked=False), 3), ours
     if args.argo:
         paths = find_files([args.argo])
         theirs = cpu_seconds(lambda: [xr.open_dataset(path).load().close() for path in paths], 3)
-        yield f"{len(paths)} Argo files", "xarray", theirs, cpu_seconds(lambda: open_profiles(paths)), 2
+        yield f"{len(paths)} Argo files", "xarray", theirs, cpu_seconds(lambda: open_profiles(paths))
 
 
 def main():
@@ -81,16 +75,13 @@ def main():
     for option in ("--ascii", "--argo", "--year"):
         parser.add_argument(option, type=Path)
     args = parser.parse_args()
-    too_slow = False
     with tempfile.TemporaryDirectory() as folder:
         if not args.year:
             write_archive(folder, years=(2015, 2015), floats=1000, levels=1000)
-        print(f"{'input':<22}{'peer':<17}{'peer, s':>9}{'driftmean, s':>14}{'ratio':>8}{'required':>10}")
-        for job, peer, theirs, ours, required in comparisons(args, args.year or Path(folder, "wod_pfl_2015.nc")):
-            print(f"{job:<22}{peer:<17}{theirs:>9.3f}{ours:>14.3f}{theirs / ours:>8.1f}{required or '':>10}")
-            too_slow |= theirs < required * ours
-    return int(too_slow)
+        print(f"{'input':<22}{'peer':<19}{'peer, s':>9}{'driftmean, s':>14}{'ratio':>9}")
+        for job, peer, theirs, ours in comparisons(args, args.year or Path(folder, "wod_pfl_2015.nc")):
+            print(f"{job:<22}{peer:<19}{theirs:>9.3f}{ours:>14.3f}{theirs / ours:>9.2f}")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

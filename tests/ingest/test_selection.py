@@ -27,6 +27,7 @@ WOD, ARGO = write_wod_ascii, write_argo
         ([(WOD, Cast(number=2, mode="A")), (WOD, WARM)], [25]),
         ([(WOD, Cast(time="2010-06-15 15:00", lat=30.6)), (ARGO, WARM)], [25]),
         ([(WOD, Cast(cycle=9)), (ARGO, WARM)], [25]),
+        ([(WOD, Cast(wmo=0)), (ARGO, WARM)], [25]),
         ([(WOD, WARM), (ARGO, Cast(mode="R"))], [25]),
         ([(ARGO, Cast(mode="R", time="2010-05-01")), (ARGO, Cast(mode="A")), (ARGO, WARM)], [25]),
         ([(ARGO, Cast(mode="R")), (ARGO, REJECTED)], []),

@@ -1,7 +1,5 @@
 """Numbers and times from the cells of a table, however they are spelt. What is ambiguous is refused."""
 
-import re
-import warnings
 from typing import NoReturn
 
 import numpy as np
@@ -78,20 +76,13 @@ def _parse_times(column: pd.Series) -> pd.Series:
     dated = text.str.contains(
         r"^\d{4}[./-]\d|[A-Za-z]{3}.*\b\d{4}\b|\b\d{4}\b.*[A-Za-z]{3}|^\d\d?[ -][A-Za-z]{3}[ -]\d\d"
     )
-    if (rest := times.isna() & dated).any():
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", FutureWarning)  # pandas 2 only warns when it drops an unknown zone
-            times[rest] = [_parse_time(cell) for cell in text[rest]]
+    text = text.str.replace(r"(UTC|GMT)([+-])", r"\2", regex=True)
+    named_zone = text.str.contains(r":.*[A-Z]{3,5}$") & ~text.str.contains(r"(?:UTC|GMT)$")  # CST is several zones
+    if (rest := times.isna() & dated & ~named_zone).any():
+        times[rest] = pd.to_datetime(text[rest], format="mixed", utc=True, errors="coerce").dt.as_unit("us")
     if (bad := (text != "") & (times.isna() | ~text.str.contains(r"\d"))).any():
         refuse(column, bad, "is not a date; write times as 2015-03-31 14:30")
     return times
-
-
-def _parse_time(text: str) -> pd.Timestamp:
-    try:
-        return pd.to_datetime([re.sub(r"(?:UTC|GMT)(?=[+-])", "", text)], format="mixed", utc=True)[0].as_unit("us")
-    except (ValueError, OverflowError, FutureWarning):
-        return pd.NaT
 
 
 def _year_first(column: pd.Series, text: pd.Series) -> pd.Series:

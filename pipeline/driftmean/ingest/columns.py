@@ -11,6 +11,8 @@ _NAMES = {
     "year": "year yr",
     "month": "month",
     "day": "day",
+    "hour": "hour",
+    "minute": "minute",
     "lat": "lat latitude",
     "lon": "lon longitude long lng",
     "depth": "depth z",

@@ -44,7 +44,7 @@ def find_files(patterns: Iterable[str | Path]) -> list[Path]:
     driftmean.errors.InputError: nowhere/wod_pfl_*.nc: no file matches
     """
     found: dict[Path, Path] = {}
-    for pattern in patterns:
+    for pattern in [patterns] if isinstance(patterns, str | Path) else patterns:
         for path in _expand(Path(pattern).expanduser()):
             found.setdefault(path.resolve(), path)
     return list(found.values())

@@ -107,9 +107,10 @@ def in_words(table: xr.Dataset) -> xr.Dataset:
     for name, variable in table.variables.items():
         words = REASON_WORDS if str(name).endswith("_reason") else CODE_WORDS.get(str(name))
         if variable.dtype.kind == "S":
-            spelt[name] = variable.dims, _decode(variable.values)
+            spelt[name] = xr.Variable(variable.dims, _decode(variable.values))
         elif words and variable.dtype.kind == "i":
-            spelt[name] = variable.dims, np.array(words).take(variable.values)
+            # Shared strings take 8 bytes each, and the fast path keeps pandas from converting them.
+            spelt[name] = xr.Variable(variable.dims, np.array(words, object).take(variable.values), fastpath=True)
     return table.assign(spelt)
 
 

@@ -116,5 +116,7 @@ def _same_time_and_place(columns: Columns, order: np.ndarray) -> np.ndarray:
     )
     same = np.where(rounded, apart <= SAME_PLACE_DEGREES, (apart <= _FLOAT32_DEGREES) & ~differ("time"))
     same &= rounded | ~(differ("cycle") | differ("descending")) | (columns["cycle"][pairs] < 0).any(axis=0)
-    same &= ~differ("platform_key") | (columns["platform_key"][pairs] == 0).any(axis=0)
+    # A key without a name is WOD's cruise, which means nothing to another archive.
+    unknown = (columns["platform_key"][pairs] == 0) | (rounded & (columns["platform"][pairs] == b""))
+    same &= ~differ("platform_key") | unknown.any(axis=0)
     return pairs[:, same & ~differ("instrument")]

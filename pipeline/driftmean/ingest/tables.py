@@ -167,21 +167,26 @@ class _Table(dict[str, pd.Series]):
         return np.where(adjusted, best, raw), np.where(adjusted, flags[0], flags[-1])
 
     def times(self) -> np.ndarray:
+        """From one column, or from a date or its parts and a time of day or its parts."""
+        in_parts = all(role in self for role in ("year", "month", "day"))
+        if "time" in self and (not ("date" in self or in_parts) or self._time_has_date()):
+            return as_times(self["time"])
         if "date" in self:
             date = self["date"]
-        elif all(role in self for role in ("year", "month", "day")) and not self._time_has_date():
+        elif in_parts:
             year, month, day = (self.text(role).str.removesuffix(".0") for role in ("year", "month", "day"))
             date = (year + "-" + month + "-" + day).mask(year == "", "").rename("year, month, day")
-        elif "time" in self:
-            return as_times(self["time"])
         else:
             raise InputError(f"there is no time or date column among {self.labels}")
-        if self._time_has_date():
-            return as_times(self["time"])
         if "time" in self:
             day = as_text(date).str.removesuffix(" 00:00:00")
-            date = (day + " " + self.text("time")).mask(day == "", "").rename(f"{date.name}, {self['time'].name}")
-        return as_times(date)
+            return as_times((day + " " + self.text("time")).mask(day == "", "").rename(f"{date.name} and time"))
+        times = as_times(date)
+        hour, minute = (
+            np.nan_to_num(self.numbers(role)).clip(0, 60) if role in self else 0 for role in ("hour", "minute")
+        )
+        at_midnight = times == times.astype("M8[D]")
+        return times + np.rint(at_midnight * (3600.0 * hour + 60 * minute)).astype("m8[s]")
 
     def _time_has_date(self) -> bool:
         return bool(self.text("time").str.contains(r"\d[/-]\w+[/-]\d|\d\.\d+\.\d{4}|[A-Za-z]{3}.*\d{4}").any())

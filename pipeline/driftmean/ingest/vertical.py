@@ -43,25 +43,24 @@ def reduce_casts(casts: Casts, variable: str, spans: np.ndarray, need_adjusted: 
     reason = np.repeat(verdict[:, None], len(spans), axis=1)
     value = np.full(reason.shape, np.nan, np.float32)
     rule = accepted_argo_flags(casts.source), VALID_RANGE[variable]
+    arrays = _arrays(z), _arrays(levels)
     at_surface = spans[:, 1] == 0
     # Runs of the surface alone are the common case, and need not compile the cubic.
     for column in np.flatnonzero(at_surface).tolist():
-        _surface(_arrays(z), _arrays(levels), *rule, column, value, reason)
+        _surface(*arrays, *rule, column, value, reason)
     if not at_surface.all():
         columns = np.flatnonzero(~at_surface)
-        scratch = np.empty((2, z.size.max(initial=0)))
+        scratch = np.empty((3, z.size.max(initial=0)))
         deepest = spans[:, 1].max()
-        _below(_arrays(z), _arrays(levels), *rule, spans, columns, deepest, scratch[0], scratch[1], value, reason)
+        _below(*arrays, *rule, spans, columns, deepest, scratch, value, reason)
     return Reduced(value, reason)
 
 
 def _arrays(levels: Levels) -> tuple:
-    return levels.start, levels.size, levels.value, levels.wod_flag, levels.argo_flag
-
-
-@njit(cache=True, nogil=True)
-def _flag(flags: np.ndarray, at: int, absent: int) -> int:
-    return flags[at] if flags.size else absent
+    """A kernel's view of the levels, with good flags in place of absent ones."""
+    wod = levels.wod_flag if levels.wod_flag.size else np.zeros(len(levels.value), np.uint8)
+    argo = levels.argo_flag if levels.argo_flag.size else np.ones(len(levels.value), np.uint8)
+    return levels.start, levels.size, levels.value, wod, argo
 
 
 @njit(cache=True, nogil=True)
@@ -86,8 +85,8 @@ def _surface(
             continue
         why, nearest, previous = Reason.NOT_MEASURED.value, np.inf, -np.inf
         for k in range(size[cast]):
-            i, j = z_start[cast] + k, start[cast] + k
-            fault = _judge_level(z[i], _flag(z_wod, i, 0), _flag(z_argo, i, 1), argo_accepts, VALID_DEPTH_M)
+            i, j = np.uint64(z_start[cast] + k), np.uint64(start[cast] + k)
+            fault = _judge_level(z[i], z_wod[i], z_argo[i], argo_accepts, VALID_DEPTH_M)
             if not fault:
                 if z[i] > SURFACE_LIMIT_M or z[i] - SURFACE_TARGET_M >= nearest:
                     why = Reason.STARTS_TOO_DEEP.value if why == Reason.NOT_MEASURED.value else why
@@ -95,7 +94,7 @@ def _surface(
                 if z[i] <= previous:
                     continue
                 previous = z[i]
-                fault = _judge_level(measured[j], _flag(wod, j, 0), _flag(argo, j, 1), argo_accepts, valid)
+                fault = _judge_level(measured[j], wod[j], argo[j], argo_accepts, valid)
             if not fault:  # nearer than any before it, since the depths grow
                 nearest, value[cast, column] = abs(z[i] - SURFACE_TARGET_M), measured[j]
             elif not z[i] > SURFACE_LIMIT_M:
@@ -107,23 +106,24 @@ def _surface(
 @njit(cache=True, nogil=True)
 def _below(
     depths: tuple, levels: tuple, argo_accepts: int, valid: tuple[float, float],
-    spans: np.ndarray, columns: np.ndarray, deepest: float, x: np.ndarray, y: np.ndarray,
+    spans: np.ndarray, columns: np.ndarray, deepest: float, scratch: np.ndarray,
     value: np.ndarray, reason: np.ndarray,
 ) -> None:  # fmt: skip
     z_start, _, z, z_wod, z_argo = depths
     start, size, measured, wod, argo = levels
+    x, y, slope = scratch[0], scratch[1], scratch[2]
     for cast in range(len(value)):
         if reason[cast, columns[0]]:
             continue
         n, why, previous = 0, Reason.NOT_MEASURED.value, -np.inf
         for k in range(size[cast]):
-            i, j = z_start[cast] + k, start[cast] + k
-            fault = _judge_level(z[i], _flag(z_wod, i, 0), _flag(z_argo, i, 1), argo_accepts, VALID_DEPTH_M)
+            i, j = np.uint64(z_start[cast] + k), np.uint64(start[cast] + k)
+            fault = _judge_level(z[i], z_wod[i], z_argo[i], argo_accepts, VALID_DEPTH_M)
             if not fault:
                 if z[i] <= previous:
                     continue
                 previous = z[i]
-                fault = _judge_level(measured[j], _flag(wod, j, 0), _flag(argo, j, 1), argo_accepts, valid)
+                fault = _judge_level(measured[j], wod[j], argo[j], argo_accepts, valid)
             if fault:
                 why = max(why, fault)
                 continue
@@ -131,6 +131,7 @@ def _below(
             n += 1
             if n > 2 and x[n - 2] > deepest:  # the cubic looks one level past the piece it is on
                 break
+        _set_slopes(x, y, n, slope)
         piece = 0
         for column in columns:
             if n == 0:
@@ -141,11 +142,13 @@ def _below(
                 piece = 0
             while piece + 1 < n and x[piece + 1] <= top:
                 piece += 1
-            value[cast, column], reason[cast, column] = _span_mean(x, y, n, piece, top, bottom)
+            value[cast, column], reason[cast, column] = _span_mean(x, y, slope, n, piece, top, bottom)
 
 
-@njit(cache=True, nogil=True)
-def _span_mean(x: np.ndarray, y: np.ndarray, n: int, piece: int, top: float, bottom: float) -> tuple[float, int]:
+@njit(cache=True, nogil=True, error_model="numpy")
+def _span_mean(
+    x: np.ndarray, y: np.ndarray, slope: np.ndarray, n: int, piece: int, top: float, bottom: float
+) -> tuple[float, int]:
     """Mean from top to bottom of the curve through n points; `piece` is the last point not below the top, or 0."""
     last = x[n - 1]
     if n == 1 and top == bottom and abs(top - last) <= SINGLE_LEVEL_TOLERANCE * top:
@@ -163,11 +166,7 @@ def _span_mean(x: np.ndarray, y: np.ndarray, n: int, piece: int, top: float, bot
         if width > GAP_M + GAP_GROWTH * (x[piece] + width / 2):
             return np.nan, Reason.GAP_TOO_WIDE.value
         a, b = max(top - x[piece], 0.0) / width, min(bottom - x[piece], width) / width
-        rise, leave, arrive = (
-            y[piece + 1] - y[piece],
-            width * _slope(x, y, n, piece),
-            width * _slope(x, y, n, piece + 1),
-        )
+        rise, leave, arrive = y[piece + 1] - y[piece], width * slope[piece], width * slope[piece + 1]
         # The mean of t^k from a to b, written so that a == b gives the value there.
         t1, t2, t3 = (a + b) / 2, (a * a + a * b + b * b) / 3, (a + b) * (a * a + b * b) / 4
         mean = y[piece] + leave * t1 + (3 * rise - 2 * leave - arrive) * t2 + (leave + arrive - 2 * rise) * t3
@@ -192,18 +191,24 @@ def _span_mean(x: np.ndarray, y: np.ndarray, n: int, piece: int, top: float, bot
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _slope(x: np.ndarray, y: np.ndarray, n: int, k: int) -> float:
-    """The slope at point k of the shape-preserving cubic (PCHIP; Fritsch and Butland, 1984)."""
+def _set_slopes(x: np.ndarray, y: np.ndarray, n: int, slope: np.ndarray) -> None:
+    """The slopes at n points of the shape-preserving cubic (PCHIP; Fritsch and Butland, 1984)."""
+    for k in range(n - 2):
+        h0, h1 = x[k + 1] - x[k], x[k + 2] - x[k + 1]
+        d0, d1 = (y[k + 1] - y[k]) * h1, (y[k + 2] - y[k + 1]) * h0  # the secants, times h0 h1
+        mean = 3 * (h0 + h1) * d0 * d1 / (((2 * h1 + h0) * d1 + (h1 + 2 * h0) * d0) * h0 * h1)
+        slope[k + 1] = mean if d0 * d1 > 0 else 0.0
     if n == 2:
-        return (y[1] - y[0]) / (x[1] - x[0])
-    middle = min(max(k, 1), n - 2)
-    h0, h1 = x[middle] - x[middle - 1], x[middle + 1] - x[middle]
-    s0, s1 = (y[middle] - y[middle - 1]) / h0, (y[middle + 1] - y[middle]) / h1
-    if k == middle:
-        return 3 * (h0 + h1) * s0 * s1 / ((2 * h1 + h0) * s1 + (h1 + 2 * h0) * s0) if s0 * s1 > 0 else 0.0
-    if k > middle:
-        h0, h1, s0, s1 = h1, h0, s1, s0
-    slope = ((2 * h0 + h1) * s0 - h0 * s1) / (h0 + h1)
-    if slope * s0 <= 0:
+        slope[0] = slope[1] = (y[1] - y[0]) / (x[1] - x[0])
+    elif n > 2:
+        slope[0] = _end_slope(x[1] - x[0], x[2] - x[1], y[1] - y[0], y[2] - y[1])
+        slope[n - 1] = _end_slope(x[n - 1] - x[n - 2], x[n - 2] - x[n - 3], y[n - 1] - y[n - 2], y[n - 2] - y[n - 3])
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _end_slope(width: float, next_width: float, rise: float, next_rise: float) -> float:
+    secant = rise / width
+    slope = ((2 * width + next_width) * secant - width * next_rise / next_width) / (width + next_width)
+    if slope * secant <= 0:
         return 0.0
-    return 3 * s0 if abs(slope) > 3 * abs(s0) else slope
+    return 3 * secant if abs(slope) > 3 * abs(secant) else slope
