@@ -8,5 +8,7 @@ from .ingest import open_profiles as open_profiles
 from .outlook.particles import feynman_kac as feynman_kac
 from .product import open_product as open_product
 from .run import run as run
+from .validation import validate as validate
+from .weighing import cast_weights as cast_weights
 
 __version__: str

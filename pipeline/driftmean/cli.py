@@ -56,6 +56,24 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where the
         _say(run_demo(folder))
 
 
+@app.command()
+def validate(
+    config: Config,
+    field: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Test against these gridded monthly means.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the two halves.")] = 0,
+    workers: Workers = None,
+) -> None:
+    """Check the error bars: between two halves of the floats, or against a gridded field."""
+    with _reporting():
+        from driftmean.validation import verdicts
+
+        table = driftmean.validate(config, field, seed=seed, workers=workers)
+        typer.echo(table.to_string(float_format="{:.3f}".format))
+        _say(verdicts(table))
+
+
 def _say(lines: Iterable[str]) -> None:
     for line in lines:
         logger.info("%s", line)

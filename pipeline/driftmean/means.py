@@ -82,8 +82,8 @@ def estimate_quantities(surveyed: Survey, quantities: Sequence[Quantity], method
         places = surveyed.places_at(quantity.depth_m)
         size = len(places) // TASKS_PER_FIELD + 1
         batches = [dask.delayed(places[k : k + size], traverse=False) for k in range(0, len(places), size)]
-        series = [dask.delayed(_estimate_places)(record, field, batch, method) for batch in batches]
-        tasks.append(dask.delayed(_gather)(field, series))
+        estimates = [dask.delayed(_estimate_places)(record, field, batch, method) for batch in batches]
+        tasks.append(dask.delayed(_gather)(field, estimates))
     series, gross_errors = zip(*dask.compute(*tasks), strict=True)
 
     dims = ("time", "partition", "quantity")
@@ -97,7 +97,8 @@ def estimate_quantities(surveyed: Survey, quantities: Sequence[Quantity], method
 
 def fit_fields(surveyed: Survey, quantities: Sequence[Quantity], record: Delayed) -> list[Delayed]:
     """A delayed `Field` for each quantity. Those with values at the same casts share their corrected weights."""
-    fields, weights = [], {}
+    fields = []
+    weights: dict[bytes, Delayed] = {}
     for quantity in quantities:
         valid = np.isfinite(quantity.values)
         if (positions := np.packbits(valid).tobytes()) not in weights:

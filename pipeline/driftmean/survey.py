@@ -59,12 +59,10 @@ def survey(casts: xr.Dataset, layout: Layout, months: np.ndarray, baseline: Base
     lon, lat, time, platform, delayed = (
         casts[name].values[profiles] for name in ("lon", "lat", "time", "platform_index", "delayed_mode")
     )
-    starts = np.arange(january, months[-1] + 2).astype(time.dtype)
-    elapsed = np.interp((time - starts[0]).astype(float), (starts - starts[0]).astype(float), np.arange(len(starts)))
     first, last, *fitted = (
         int((month - january).astype(int)) for month in (*months[[0, -1]], *(baseline or months[[0, -1]]))
     )
-    on_mesh = Casts(lon, lat, elapsed, platform, stencil.take(near))
+    on_mesh = Casts(lon, lat, months_since(january, time), platform, stencil.take(near))
     record = Record(mesh, on_mesh, nodes[near], delayed, (first, last + 1), (fitted[0], fitted[1] + 1))
 
     index, ends = CastIndex(record), np.cumsum([len(part) for part in cells])
@@ -80,6 +78,21 @@ def survey(casts: xr.Dataset, layout: Layout, months: np.ndarray, baseline: Base
         else:
             places.append(None)
     return Survey(record, profiles, places)
+
+
+def months_since(origin: np.datetime64, time: np.ndarray) -> np.ndarray:
+    """Times as months and parts of a month, whatever the month's length.
+
+    >>> months_since(np.datetime64("2005-01"), np.array(["2005-02-15", "2006-01-01"], "datetime64[s]"))
+    array([ 1.5, 12. ])
+    """
+    if not len(time):
+        return np.zeros(0)
+    months = np.arange(time.min().astype("datetime64[M]"), time.max().astype("datetime64[M]") + 2)
+    starts = months.astype(time.dtype)
+    month = np.searchsorted(starts, time, "right") - 1
+    part = (time - starts[month]) / np.diff(starts)[month]
+    return (months - origin).astype(int)[month] + np.minimum(part, 1 - 1e-9)  # rounding must not reach the next month
 
 
 def _at_depth(place: Place, depth_m: float) -> Place | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,21 +20,33 @@ from driftmean.estimate.seasons import (
 )
 from driftmean.partition.mesh import Mesh, Stencil
 
-ZONAL = (30_000, 300)  # the only level that crosses land, so that a sea without casts starts from its latitude
-# Zonal and meridional scales in km. A repeated level takes out the smoothing bias of the one before.
-LEVELS = (
-    ZONAL,
-    ZONAL,
-    ZONAL,
-    (3000, 300),
-    (3000, 300),
-    (1200, 250),
-    (500, 160),
-    (500, 160),
-    (220, 110),
-    (110, 70),
-    (50, 40),
-)
+
+class Level(NamedTuple):
+    """The scales of a local regression, and whether it fits the seasons as well as the yearly mean."""
+
+    zonal_km: float
+    meridional_km: float
+    seasons: bool = True
+
+
+ROUND_THE_GLOBE = 30_000  # only such levels cross land, so that a sea without casts starts from its latitude
+# The yearly mean goes first. Where ice keeps floats away in winter, the only winter casts nearby lie in warmer water,
+# and a fit that did not yet know the slope between them would take it for a mild winter.
+LEVELS = [
+    Level(ROUND_THE_GLOBE, 300, seasons=False),
+    Level(ROUND_THE_GLOBE, 1000),
+    Level(ROUND_THE_GLOBE, 300, seasons=False),
+    Level(3000, 200, seasons=False),
+    Level(500, 160, seasons=False),
+    Level(ROUND_THE_GLOBE, 300),
+    Level(3000, 300),
+    Level(1200, 250),
+    Level(500, 160),
+    Level(220, 110),
+    Level(110, 70),
+    Level(50, 40),
+]
+ROUGH = [Level(ROUND_THE_GLOBE, 300), Level(3000, 300), Level(1200, 250), Level(500, 160)]
 RIDGES = np.r_[1e-4, 4.0 ** np.arange(-3, 7), 1e12]  # in casts; the last switches a harmonic off
 JUDGED_NODES = 6000
 
@@ -78,22 +91,23 @@ class Cascade:
     def __init__(self, mesh: Mesh) -> None:
         self.size = mesh.size
         landless = replace(mesh, east=np.ones(mesh.shape, bool), north=np.ones(mesh.shape, bool))
-        self.smoothers = {level: Smoother(landless if level == ZONAL else mesh, *level) for level in set(LEVELS)}
+        self.smoothers = {
+            scales: Smoother(landless if scales[0] == ROUND_THE_GLOBE else mesh, *scales)
+            for scales in {level[:2] for level in LEVELS + ROUGH}
+        }
 
-    def fit(self, sample: Sample, values: np.ndarray, ridges: np.ndarray) -> np.ndarray:
+    def fit(self, sample: Sample, values: np.ndarray, ridges: np.ndarray, levels: list[Level] = LEVELS) -> np.ndarray:
         """The coefficients, given a (level, TERMS) array of ridges."""
         coefficients = np.zeros((self.size, TERMS), np.float32)
-        for level, ridge in zip(LEVELS, ridges, strict=True):
+        for level, ridge in zip(levels, ridges, strict=True):
             if ridge.min() < RIDGES[-1]:
                 coefficients += solve_ridge(*self._equations(level, sample, values, coefficients), ridge)
         return coefficients
 
     def rough_fit(self, sample: Sample, values: np.ndarray) -> np.ndarray:
         """Broad levels only, and stiff: a fit that a few wild values cannot bend to themselves."""
-        ridges = np.full((len(LEVELS), TERMS), RIDGES[-1])
-        ridges[[0, 3, 5]] = np.array([1e-4, 2, 50, RIDGES[-1]])[ORDER]
-        ridges[6] = 30 * 4.0**ORDER
-        return self.fit(sample, values, ridges)
+        ridges = np.array([[1e-4, 2, 50, RIDGES[-1]]] * 3 + [[30, 120, 480, RIDGES[-1]]])
+        return self.fit(sample, values, ridges[:, ORDER], ROUGH)
 
     def cross_validate(self, folds: list[Sample], values: list[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
         """Fit each of two folds so as to predict the other. Returns the ridges, and each fold's coefficients."""
@@ -102,7 +116,7 @@ class Cascade:
         strides = [len(nodes) // JUDGED_NODES + 1 for nodes in judged]
         judged = [nodes[::stride] for nodes, stride in zip(judged, strides, strict=True)]
         tests = [normal_matrices(fold.moments[nodes]) for fold, nodes in zip(folds[::-1], judged, strict=True)]
-        ridges, choice = [], np.full(HARMONICS + 1, 4)
+        ridges, starts = [], {True: np.full(HARMONICS + 1, 4), False: np.array([4] + [len(RIDGES) - 1] * HARMONICS)}
         for level in LEVELS:
             equations = [self._equations(level, *own) for own in zip(folds, values, fits, strict=True)]
             trials, variance = [], 0.0
@@ -110,22 +124,26 @@ class Cascade:
                 misses, nodes = folds[other].residuals(values[other], fits[own]), judged[own]
                 variance += misses**2 @ folds[other].weights / max(folds[other].weights.sum(), 1) / 2
                 trials.append((*(part[nodes] for part in equations[own]), tests[own], folds[other].sums(misses)[nodes]))
-            choice = _best_ridges(trials, choice, variance / max(strides))
+            choice = starts[level.seasons] = _best_ridges(
+                trials, starts[level.seasons], level.seasons, variance / max(strides)
+            )
             ridges.append(RIDGES[choice[ORDER]])
             for fit, (matrices, sums) in zip(fits, equations, strict=True):
                 fit += solve_ridge(matrices, sums, ridges[-1])
         return np.array(ridges), fits
 
     def _equations(
-        self, level: tuple[int, int], sample: Sample, values: np.ndarray, coefficients: np.ndarray
+        self, level: Level, sample: Sample, values: np.ndarray, coefficients: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        smoothed = self.smoothers[level](
+        smoothed = self.smoothers[level[:2]](
             np.hstack([sample.moments, sample.sums(sample.residuals(values, coefficients))])
         )
         return normal_matrices(smoothed[:, :-TERMS]), np.ascontiguousarray(smoothed[:, -TERMS:])
 
 
-def _best_ridges(trials: list[tuple[np.ndarray, ...]], start: np.ndarray, least_gain: float) -> np.ndarray:
+def _best_ridges(
+    trials: list[tuple[np.ndarray, ...]], start: np.ndarray, seasons: bool, least_gain: float
+) -> np.ndarray:
     """The index in RIDGES for each harmonic that most lowers the held-out squared error, by coordinate descent."""
 
     def loss(choice: np.ndarray) -> float:
@@ -137,7 +155,7 @@ def _best_ridges(trials: list[tuple[np.ndarray, ...]], start: np.ndarray, least_
         return total
 
     best, lowest = start, loss(start)
-    for harmonic in range(HARMONICS + 1):
+    for harmonic in range(HARMONICS + 1 if seasons else 1):
         for direction in (1, -1):
             while 0 <= best[harmonic] + direction < len(RIDGES):
                 trial = best.copy()

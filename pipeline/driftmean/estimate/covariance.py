@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from driftmean.estimate.casts import Casts
 
 LENGTHS_KM = 45.0 * 2.0 ** np.arange(6)
-MEMORIES_MONTHS = np.array([0.15, 0.6, 3.0])
+MEMORIES_MONTHS = np.array([0.15, 0.9, 12.0])
 # Which terms follow the map of broad anomalies; the others follow that of eddies and weather.
 BROAD = (LENGTHS_KM[:, None] > 200) & (MEMORIES_MONTHS > 0.2)
 
@@ -56,7 +56,7 @@ def fit_shares(
 
     # Bins with few pairs lean on a plain guess: the variance is part eddies, part broad anomalies, part noise.
     alone = np.average(scaled**2, axis=0, weights=weights)
-    same_float, lag_bin, distance_bin = np.indices(pairs.shape)
+    same_float, lag_bin, distance_bin = np.meshgrid(*map(np.arange, pairs.shape), indexing="ij")
     distance = NEAREST_KM * np.sqrt(2) ** (distance_bin - 0.5)
     lag = (LAG_EDGES - np.diff(LAG_EDGES, prepend=0) / 2)[lag_bin]
     guess = 0.4 * alone[0] * (_correlation(distance, lag, 90, 0.6) + _correlation(distance, lag, 500, 1.5))
@@ -95,7 +95,7 @@ def _bin_pairs(
     ends: np.ndarray,
     stride: int,
 ) -> np.ndarray:
-    """By (same float, lag, distance): the pairs, their weight, and weighted sums of distance, lag and three products."""
+    """By (same float, lag, distance): pairs, their weight, and weighted sums of distance, lag and three products."""
     bins = np.zeros((2, len(LAG_EDGES), DISTANCE_BINS, 7))
     farthest = NEAREST_KM**2 * 2.0 ** (DISTANCE_BINS - 1)
     for i in range(0, len(time), stride):

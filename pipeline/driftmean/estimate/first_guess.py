@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driftmean.estimate.anomalies import MonthlyMaps, choose_scale_km
 from driftmean.estimate.cascade import Cascade, Sample
 from driftmean.estimate.casts import Casts, deposit, sample
 from driftmean.estimate.diffusion import Smoother
@@ -12,8 +13,6 @@ from driftmean.estimate.seasons import evaluate, harmonics
 from driftmean.partition.mesh import Mesh
 
 BLOCK_DEGREES = 4.0
-ANOMALY_SCALES_KM = (400, 800, 1600)
-ANOMALY_ASPECT = 0.7  # anomalies reach less far north and south than east and west
 SIGMA_KM = 200
 
 
@@ -53,24 +52,29 @@ def fit_first_guess(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.nd
     cascade, everything = Cascade(mesh), Sample.of(casts, weights, mesh)
 
     # Gross errors would loosen the fit and widen the limits that are to catch them, so suspects sit this part out.
-    suspect = np.abs(everything.residuals(values, cascade.rough_fit(everything, values))) > floor
+    rough = everything.residuals(values, cascade.rough_fit(everything, values))
+    suspect = np.abs(rough) > floor
     trusted = weights if suspect.all() else weights * ~suspect
+
+    # Years and places are sampled unevenly. Left in, a warm month would be fitted as a warm place.
     halves = _halves(mesh, casts)
+    scale_km = choose_scale_km(mesh, casts, rough, trusted, halves)
+    maps = MonthlyMaps(mesh, casts, trusted, scale_km, casts.month - casts.month[0])
+    usual = (values - maps.without_seasons(maps(rough))).astype(np.float32)
+
     folds = [everything.take(half).reweighted(trusted[half]) for half in halves]
-    ridges, fits = cascade.cross_validate(folds, [values[half] for half in halves])
+    ridges, fits = cascade.cross_validate(folds, [usual[half] for half in halves])
     held_out = np.empty_like(values)
     for half, fold, fit in zip(halves, folds, fits[::-1], strict=True):
         held_out[half] = fold.residuals(values[half], fit)
 
     sigma = np.sqrt(local_mean(mesh, casts, held_out**2, trusted, SIGMA_KM))
     gross = gross_errors(casts, held_out, sample(casts.stencil, sigma, 0), floor)
-    weights = weights * ~gross
-    # Years and places are sampled unevenly. Left in, a warm month would be fitted as a warm place.
-    anomalies = _monthly_anomalies(mesh, casts, held_out, weights, halves)
     if gross.any():
-        everything = everything.reweighted(weights)
-    coefficients = cascade.fit(everything, (values - anomalies).astype(np.float32), ridges)
-    return FirstGuess(offset, coefficients, sigma, held_out, anomalies, gross)
+        everything = everything.reweighted(weights * ~gross)
+    anomalies = maps(held_out)
+    coefficients = cascade.fit(everything, (values - maps.without_seasons(anomalies)).astype(np.float32), ridges)
+    return FirstGuess(offset, coefficients, sigma, held_out, sample(casts.stencil, anomalies, maps.column), gross)
 
 
 def local_mean(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.ndarray, scale_km: float) -> np.ndarray:
@@ -89,25 +93,3 @@ def _halves(mesh: Mesh, casts: Casts) -> list[np.ndarray]:
     block = np.clip(np.std(casts.lat), 0.01, BLOCK_DEGREES)
     side = (casts.month // 12 + (lon / block).astype(int) + ((casts.lat + 90) / block).astype(int)) % 2
     return [np.flatnonzero(side == k) for k in (0, 1)]
-
-
-def _monthly_anomalies(
-    mesh: Mesh, casts: Casts, residuals: np.ndarray, weights: np.ndarray, halves: list[np.ndarray]
-) -> np.ndarray:
-    """Each month's residuals, smoothed at the scale at which one half of the casts best predicts the other."""
-    month = casts.month - casts.month[0]
-
-    def predict(scale: float, source: np.ndarray | slice, target: np.ndarray | slice, column: np.ndarray) -> np.ndarray:
-        smooth = Smoother(mesh, scale, ANOMALY_ASPECT * scale)
-        stencil, shape = casts.stencil.take(source), (mesh.size, column.max() + 1)
-        total, count = (
-            smooth(deposit(stencil, amounts, column[source], shape))
-            for amounts in (weights[source] * residuals[source], weights[source])
-        )
-        return sample(casts.stencil.take(target), total / (count + 1), column[target])
-
-    stride = month[-1] // 16 + 1
-    source, target = (half[month[half] % stride == 0] for half in halves)
-    misses = [residuals[target] - predict(scale, source, target, month // stride) for scale in ANOMALY_SCALES_KM]
-    best = ANOMALY_SCALES_KM[np.argmin(np.square(misses) @ weights[target])]
-    return predict(best, slice(None), slice(None), month)

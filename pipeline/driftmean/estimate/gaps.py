@@ -10,11 +10,11 @@ from driftmean.estimate.diffusion import Smoother, distance_over_water
 from driftmean.partition.mesh import STEP_KM, Mesh
 
 NEAR_KM = 300.0
-FAR_KM = 700.0  # beyond this the first guess gets no worse
 CUT_OFF_KM = 3000.0
-SLOPE_MAP_KM = 300
-ERROR_LENGTH_KM = 500
-GAIN = 1.0
+MAP_KM = 300.0
+# The first steps into a gap add errors that soon change sign; the later ones, errors that a whole coast shares.
+FIRST_STEPS_KM, LAST_STEP_KM = 200.0, 700.0
+ERROR_LENGTHS_KM, ERROR_GAINS = (300.0, 1200.0), (1.5, 2.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,63 +26,68 @@ class Gaps:
     near
         (node, month): whether a cast of that month lies within NEAR_KM, over water.
     near_in_season
-        (node, calendar month): the same for the baseline's casts of that time of year.
-    sigma
-        (node, calendar month): the standard error of the first guess from extrapolation.
+        (node, calendar month): whether that was so in any such month of the baseline.
+    sigmas
+        (node, calendar month) errors of the first guess from extrapolation, one for each of ERROR_LENGTHS_KM.
     source
         The node whose first guess each takes: itself, unless it is cut off from all the casts.
     """
 
     near: np.ndarray
     near_in_season: np.ndarray
-    sigma: np.ndarray
+    sigmas: tuple[np.ndarray, ...]
     source: np.ndarray
-
-    def filled(self, field: np.ndarray) -> np.ndarray:
-        return field[self.source]
 
 
 def find_gaps(record: Record, good: np.ndarray, climatology: np.ndarray) -> Gaps:
     """Map the gaps between the good casts.
 
     The first guess is carried nearly flat into a gap, so its error there is taken as the distance times the slope that
-    it has elsewhere: the slope of its yearly mean where no cast ever was, and that of its seasons where none was in
-    that season.
+    it has nearby: its whole slope as far as no cast ever came, and that of its seasons where none came in that season.
     """
     mesh, node, time = record.mesh, record.nodes[good], record.casts.time[good]
     near = _distance(mesh, node, time.astype(int), record.months[1], NEAR_KM + 1) <= NEAR_KM
 
     span = slice(*np.searchsorted(time, record.baseline))
     node, time = node[span], time[span]
-    # A cast speaks for the two months whose middles it lies between.
-    seasons = np.concatenate([(time + 11.5).astype(int), (time + 0.5).astype(int)]) % 12
-    in_season = _distance(mesh, np.tile(node, 2), seasons, 12, FAR_KM)
-    ever = _distance(mesh, node, np.zeros_like(node), 1, CUT_OFF_KM)
+    # Column 0 is for all the year. A cast also speaks for the two months whose middles it lies between.
+    columns = [np.zeros_like(node), (time + 11.5).astype(int) % 12 + 1, (time + 0.5).astype(int) % 12 + 1]
+    distance = _distance(mesh, np.tile(node, 3), np.concatenate(columns), 13, CUT_OFF_KM)
+    ever = distance[:, 0]
 
-    source, reached = np.arange(mesh.size), ever[:, 0] < CUT_OFF_KM
     points = on_sphere(*mesh.positions())
+    source, reached = np.arange(mesh.size), ever < CUT_OFF_KM
     source[~reached] = np.flatnonzero(reached)[KDTree(points[reached]).query(points[~reached])[1]]
 
-    yearly = climatology.mean(axis=1, keepdims=True)
-    slopes = _squared_slopes(mesh, np.hstack([yearly, climatology - yearly]), ever[:, 0] <= STEP_KM)
-    # Gaps no wider than those between the casts are in the held-out residuals already.
-    beyond_ever, beyond_season = (_beyond_usual(distance, ever[:, 0]) for distance in (ever, in_season))
-    sigma = np.sqrt(slopes[:, :1] * beyond_ever**2 + slopes[:, 1:] * beyond_season**2)
-    return Gaps(near, in_season <= NEAR_KM, GAIN * sigma.astype(np.float32), source)
-
-
-def _beyond_usual(distance: np.ndarray, ever: np.ndarray) -> np.ndarray:
-    usual = np.mean(np.minimum(distance[ever == 0], NEAR_KM), axis=0).min()
-    return (np.minimum(distance, FAR_KM) - usual - SLACK).clip(0)
-
-
-SLACK = 0
+    seasons = climatology - climatology.mean(axis=1, keepdims=True)
+    whole, seasonal = np.hsplit(_squared_slopes(mesh, np.hstack([climatology, seasons]), ever <= STEP_KM), 2)
+    # Gaps as narrow as the usual ones are in the held-out residuals already.
+    usual = np.quantile(distance[ever < NEAR_KM], 0.75, axis=0).clip(max=NEAR_KM)
+    one_sided = np.minimum(distance, _offset_from_casts(mesh, points, distance == 0))
+    steps = [
+        np.minimum(distance, np.maximum(usual, FIRST_STEPS_KM)) ** 2 - usual**2,
+        np.minimum(one_sided, LAST_STEP_KM) ** 2 - np.maximum(usual, FIRST_STEPS_KM) ** 2,
+    ]
+    sigmas = []
+    for gain, squares in zip(ERROR_GAINS, steps, strict=True):
+        never, not_then = np.hsplit(squares.clip(0), [1])
+        sigmas.append(np.sqrt(gain * (whole * never + seasonal * (not_then - never).clip(0)), dtype=np.float32))
+    baseline = np.arange(*record.baseline)
+    near_in_season = np.stack([near[:, baseline[baseline % 12 == month]].any(axis=1) for month in range(12)], axis=1)
+    return Gaps(near, near_in_season, tuple(sigmas), source)
 
 
 def _distance(mesh: Mesh, node: np.ndarray, column: np.ndarray, columns: int, limit_km: float) -> np.ndarray:
     start = np.full((mesh.size, columns), limit_km, np.float32)
     start[node, column] = 0
     return distance_over_water(mesh, start)
+
+
+def _offset_from_casts(mesh: Mesh, points: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+    """How far each node is from the middle of the sampled nodes around it: not far, in a hole that casts surround."""
+    moments = sampled[:, :, None] * np.column_stack([points, np.ones(mesh.size)]).astype(np.float32)[:, None]
+    sums = Smoother(mesh, MAP_KM, MAP_KM)(moments.reshape(mesh.size, -1)).reshape(moments.shape)
+    return np.linalg.norm(sums[..., :3] / (sums[..., 3:] + 1e-12) - points[:, None], axis=2)
 
 
 def _squared_slopes(mesh: Mesh, fields: np.ndarray, sampled: np.ndarray) -> np.ndarray:
@@ -96,5 +101,5 @@ def _squared_slopes(mesh: Mesh, fields: np.ndarray, sampled: np.ndarray) -> np.n
         count += known
     sums = np.concatenate([total, count], axis=2).reshape(mesh.size, -1)
     overall = sums[:, :-1].sum(axis=0) / max(count.sum(), 1)
-    local = Smoother(mesh, SLOPE_MAP_KM, SLOPE_MAP_KM)(sums)
+    local = Smoother(mesh, MAP_KM, MAP_KM)(sums)
     return (local[:, :-1] + overall) / (local[:, -1:] + 1)

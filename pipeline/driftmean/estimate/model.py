@@ -14,6 +14,7 @@ from driftmean.estimate.seasons import MONTH_MEANS
 from driftmean.partition.mesh import Mesh
 
 FINE_MAP_KM, BROAD_MAP_KM, SEASON_MAP_KM = 150, 400, 1000
+CALIBRATION = 1.05  # in simulations, errors were this much larger than the fitted covariance made them
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,17 +61,15 @@ def fit_model(record: Record, values: np.ndarray, weights: np.ndarray, floor: fl
     residuals[gross] = np.nan
 
     weights = weights[fitted] * ~guess.gross
-    covariance, season = _fit_covariance(mesh, basis, guess, residuals[fitted], weights)
+    covariance, season = _fit_covariance(mesh, basis, guess, weights)
     climatology = guess.coefficients @ MONTH_MEANS.T
     gaps = find_gaps(record, np.isfinite(residuals), climatology)
-    return Model(residuals, int(gross.sum()), guess.offset, gaps.filled(climatology), covariance, season, gaps)
+    return Model(residuals, int(gross.sum()), guess.offset, climatology[gaps.source], covariance, season, gaps)
 
 
-def _fit_covariance(
-    mesh: Mesh, casts: Casts, guess: FirstGuess, residuals: np.ndarray, weights: np.ndarray
-) -> tuple[Covariance, np.ndarray]:
-    # Residuals from the full fit are too small, and those from the other half's fit too large.
-    residuals = np.where(guess.gross, 0, (1 - MIX) * residuals + MIX * guess.held_out)
+def _fit_covariance(mesh: Mesh, casts: Casts, guess: FirstGuess, weights: np.ndarray) -> tuple[Covariance, np.ndarray]:
+    # Residuals from the full fit would be too small. Held-out ones also hold the error of the first guess.
+    residuals = np.where(guess.gross, 0.0, guess.held_out).astype(float)
     fine = (residuals - guess.anomalies) ** 2
     variances = np.hstack(
         [
@@ -82,7 +81,7 @@ def _fit_covariance(
     at_casts = np.stack([sample(casts.stencil, amplitudes, column) for column in (0, 1)], axis=1)
     shares, float_share, cast_share = fit_shares(casts, residuals, weights, at_casts)
     # A variance from few casts is itself uncertain, which widens an interval as Student's t does.
-    covariance = Covariance(shares, float_share, cast_share, amplitudes * np.float32(1 + 2 / weights.sum()))
+    covariance = Covariance(shares, float_share, cast_share, amplitudes * np.float32(CALIBRATION + 2 / weights.sum()))
     return covariance, _seasonal_factor(mesh, casts, fine / at_casts[:, 0] ** 2, weights)
 
 
@@ -96,6 +95,3 @@ def _seasonal_factor(mesh: Mesh, casts: Casts, squares: np.ndarray, weights: np.
     )
     yearly = (total.sum(axis=1, keepdims=True) + 1e-6) / (count.sum(axis=1, keepdims=True) + 1e-6)
     return ((total / yearly + 30) / (count + 30)).astype(np.float32)
-
-
-MIX = 1.0

@@ -9,7 +9,7 @@ import numpy as np
 
 from driftmean.estimate.casts import Record
 from driftmean.estimate.flags import Flag
-from driftmean.estimate.gaps import ERROR_LENGTH_KM
+from driftmean.estimate.gaps import ERROR_LENGTHS_KM
 from driftmean.estimate.model import Model
 from driftmean.estimate.support import support_of
 from driftmean.estimate.surroundings import Surroundings
@@ -19,8 +19,10 @@ from driftmean.estimate.weights import Spread, Weights, paper_weights, spread_we
 
 Method = Literal["anomaly", "paper"]
 
-SPREADS = [Spread(*choice) for choice in product((100, 200, 400), (0.1, 0.3))]
+SPREADS = [Spread(*choice) for choice in product((75, 150, 300), (0.1, 0.3))]
 TRIAL_MONTHS = 6
+SEASONAL_LOSS = 0.15  # of the area, unsampled at one time of year and sampled at another
+GAP_DOMINANCE = 9  # extrapolation's error is three times the rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +104,7 @@ def estimate_series(
     mean = model.offset + place.water.mean(model.climatology)[season]
     mean += weights.total(model.residuals[weights.cast], len(months))
     sampling = _sampling_variance(record, model, place, weights, months)
-    sigma = place.water.at_cells(model.gaps.sigma)
-    unsampled = area_variance(place.water, sigma, ERROR_LENGTH_KM, record.mesh.lon[0])[season]
+    unsampled = gap_variance(record, model, place.water, np.eye(12))[season]
     variance = sampling + unsampled
     if method == "paper":
         # These weights miss the first guess's own mean by a known amount, which is part of their error.
@@ -111,10 +112,11 @@ def estimate_series(
         variance += (mean - with_first_guess) ** 2
 
     coverage = place.water.mean(model.gaps.near)[months]
-    in_season = place.water.mean(model.gaps.near_in_season)[season]
+    in_season = place.water.mean(model.gaps.near_in_season)
+    unvisited = (in_season < 0.5) | (in_season < in_season.max() - SEASONAL_LOSS)
     given = flag == 0
     flag[given & (coverage < 0.5)] |= Flag.EXTRAPOLATED_IN_MONTH
-    flag[given & ((in_season < 0.5) | (unsampled > sampling))] |= Flag.EXTRAPOLATED_IN_SEASON
+    flag[given & (unvisited[season] | (unsampled > GAP_DOMINANCE * sampling))] |= Flag.EXTRAPOLATED_IN_SEASON
 
     def if_given(values: np.ndarray) -> np.ndarray:
         return np.where(given, values, np.nan)
@@ -147,6 +149,13 @@ def _weigher(
         return weights._replace(cast=numbers[weights.cast])
 
     return weigh
+
+
+def gap_variance(record: Record, model: Model, water: Water, seasons: np.ndarray) -> np.ndarray:
+    """What extrapolating the first guess adds, for each column of `seasons`: shares of the twelve calendar months."""
+    terms = zip(model.gaps.sigmas, ERROR_LENGTHS_KM, strict=True)
+    origin = record.mesh.lon[0]
+    return np.sum([area_variance(water, water.at_cells(sigma) @ seasons, length, origin) for sigma, length in terms], 0)
 
 
 def _sampling_variance(record: Record, model: Model, place: Place, weights: Weights, months: np.ndarray) -> np.ndarray:

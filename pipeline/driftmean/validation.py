@@ -1,0 +1,161 @@
+"""Check a run's error bars against its own casts, or against a gridded field sampled where they were made."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from driftmean.config import Config
+from driftmean.errors import InputError
+from driftmean.ingest.gridded import read_analysis
+from driftmean.means import monthly_means
+from driftmean.partition import cells_at_depth
+from driftmean.study import Study
+from driftmean.survey import months_since
+from driftmean.workers import computing, stage
+
+SOUND_RATIOS = (0.7, 1.3)
+BLOCK_DEGREES = 2.5  # about as far as a float drifts in a season
+KEYS = ["variable", "depth", "region", "band"]
+
+
+def validate(
+    config: Config, field: str | Path | None = None, *, seed: int = 0, workers: int | None = None
+) -> pd.DataFrame:
+    """Test whether the standard errors of a configuration mean what they say. Nothing is written to the product.
+
+    Parameters
+    ----------
+    config : path, mapping or Settings
+    field : path, optional
+        Without it, the floats are split at random into two halves, the whole method is run on each, and the two sets
+        of means are compared. With it, a netCDF file of gridded monthly means of the first variable at the first depth:
+        the casts' values are replaced by that field's, and the means are compared with the field's own.
+    seed : int
+        Chooses the split.
+    workers : int, optional
+        As for `run`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each variable, depth, region and band, and one named "all" for each variable and depth. `months` is
+        how many were compared; `bias` and `rmse` are the mean and root mean square of the differences; `stated` is the
+        root mean square that the errors predict; `ratio` is the root mean square of each difference over its
+        prediction, about 1 for sound errors; `coverage` is the share inside the 95 % interval.
+
+    Examples
+    --------
+    >>> from driftmean.simulate import write_archive
+    >>> folder = getfixture("tmp_path")
+    >>> _ = write_archive(folder, years=(2010, 2011), floats=600)
+    >>> table = validate({"input": {"paths": folder}, "output": {"path": folder / "sst.nc"}})
+    >>> print(f"{table.loc[('temperature', 0, 'all', 'all'), 'ratio']:.0f}")
+    1
+    """
+    study = Study(config)
+    with computing(workers):
+        differences = _against_field(study, Path(field)) if field else _between_halves(study, seed)
+    if differences.empty:
+        raise InputError("no mean could be compared: the casts are too few")
+    differences = pd.concat([differences, differences.assign(region="all", band="all")])
+    return differences.groupby(KEYS, sort=False)[["difference", "stated"]].apply(_scores).astype({"months": int})
+
+
+def verdicts(table: pd.DataFrame) -> list[str]:
+    """For each variable and depth of a table from `validate`, whether its errors held, in words."""
+    lines = []
+    for (variable, depth), ratio in table.ratio.xs(("all", "all"), level=("region", "band")).items():
+        too = "small" if ratio > SOUND_RATIOS[1] else "large" if ratio < SOUND_RATIOS[0] else None
+        verdict = f"the stated errors are too {too}" if too else "the stated errors hold"
+        lines.append(f"{variable} at {depth:g} m: the differences are {ratio:.2f} times those predicted, so {verdict}")
+    return lines
+
+
+def split_in_two(casts: xr.Dataset, seed: int) -> np.ndarray:
+    """Whether each cast is in the second half. A float stays whole; without ids, so do a year's casts in one block."""
+    row, column = (np.floor(casts[name].values / BLOCK_DEGREES).astype(int) for name in ("lat", "lon"))
+    block = (casts.time.dt.year.values * 1000 + row + 500) * 1000 + column + 500
+    groups, group = np.unique(np.where(casts.platform_index < 0, -block, casts.platform_index), return_inverse=True)
+    return (np.random.default_rng(seed).permutation(len(groups)) % 2 == 1)[group]
+
+
+def _between_halves(study: Study, seed: int) -> pd.DataFrame:
+    second = split_in_two(study.casts, seed)
+    one, other = (_estimate(study, study.casts.isel(profile=half), study.months) for half in (~second, second))
+    return pd.concat(
+        _rows(
+            study,
+            variable,
+            one[variable] - other[variable],
+            np.hypot(one[f"{variable}_standard_error"], other[f"{variable}_standard_error"]),
+        )
+        for variable in study.settings.estimate.variables
+    )
+
+
+def _against_field(study: Study, path: Path) -> pd.DataFrame:
+    variable, depth = study.settings.estimate.variables[0], study.settings.estimate.depths[0]
+    field, held = read_analysis(path, variable, depth)
+    months, steps, _ = np.intersect1d(held, study.months, return_indices=True)
+    if not len(months):
+        raise InputError(f"{path}: it runs from {held[0]} to {held[-1]}, outside the months of this run")
+    truth = np.full((len(months), len(study.layout.partitions), 1), np.nan)
+    for k, partition in enumerate(study.layout.partitions):
+        if len(cells := cells_at_depth(partition.cells, depth)):
+            truth[:, k, 0] = field.area_means(cells.lon, cells.lat, cells.area_km2 / cells.area_km2.sum())[steps]
+
+    casts = study.casts.isel(depth=[0])
+    values = field.at(casts.lon.values, casts.lat.values, months_since(held[0], casts.time.values))
+    casts = casts.assign({variable: casts[variable] * 0 + values[:, None]})
+    means = _estimate(study, casts, months, [variable])
+    return _rows(
+        study, variable, means[variable].copy(data=means[variable].values - truth), means[f"{variable}_standard_error"]
+    )
+
+
+def _estimate(study: Study, casts: xr.Dataset, months: np.ndarray, variables: list[str] | None = None) -> xr.Dataset:
+    settings = study.settings.estimate
+    first, last = max(study.baseline[0], months[0]), min(study.baseline[1], months[-1])
+    with stage("Estimating means"):
+        return monthly_means(
+            casts,
+            study.layout,
+            months,
+            variables=variables or settings.variables,
+            method=settings.method,
+            baseline=(first, last) if first <= last else None,
+            first_guess=settings.first_guess,
+        )
+
+
+def _rows(study: Study, variable: str, difference: xr.DataArray, stated: xr.DataArray) -> pd.DataFrame:
+    layout, edges = study.layout, study.layout.latitude_edges
+    level, partition, month = np.nonzero(np.isfinite(difference.values.T))
+    regions = np.array([layout.names[part.region] for part in layout.partitions])
+    bands = np.array([f"{edges[part.band]:g} to {edges[part.band + 1]:g}" for part in layout.partitions])
+    return pd.DataFrame(
+        {
+            "variable": variable,
+            "depth": np.array(study.settings.estimate.depths)[level],
+            "region": regions[partition],
+            "band": bands[partition],
+            "difference": difference.values[month, partition, level],
+            "stated": stated.values[month, partition, level],
+        }
+    )
+
+
+def _scores(rows: pd.DataFrame) -> pd.Series:
+    scaled = rows.difference / rows.stated
+    return pd.Series(
+        {
+            "months": len(rows),
+            "bias": rows.difference.mean(),
+            "rmse": np.sqrt((rows.difference**2).mean()),
+            "stated": np.sqrt((rows.stated**2).mean()),
+            "ratio": np.sqrt((scaled**2).mean()),
+            "coverage": (scaled.abs() <= 1.96).mean(),
+        }
+    )

@@ -1,0 +1,114 @@
+"""The weight of each cast in one mean."""
+
+import dask
+import numpy as np
+import xarray as xr
+
+from driftmean.config import Config
+from driftmean.errors import InputError
+from driftmean.estimate.flags import Flag
+from driftmean.means import fit_fields, level_quantities
+from driftmean.partition import Layout
+from driftmean.study import Study
+from driftmean.survey import survey
+from driftmean.workers import stage
+
+
+def cast_weights(
+    config: Config,
+    region: str,
+    month: str,
+    lat: float | None = None,
+    *,
+    variable: str | None = None,
+    depth: float | None = None,
+) -> xr.Dataset:
+    """Return the casts behind one mean of a configuration, with their weights.
+
+    Parameters
+    ----------
+    config : path, mapping or Settings
+    region : str
+        The region's name.
+    month : str
+        Such as "2010-07".
+    lat : float, optional
+        Any latitude in the band. It can be left out if the region has water in one band only.
+    variable, depth : optional
+        One of those configured; the first by default.
+
+    Returns
+    -------
+    xarray.Dataset
+        On `profile`: `weight`, which sums to one, the variable, its `residual` from the first guess, and `inside`,
+        which is false for a cast from just beyond the water or the month. The attribute `mean` is the product's mean:
+        by default the attribute `first_guess` plus Σ weight × residual, and with method "paper" Σ weight × value.
+
+    Examples
+    --------
+    >>> from driftmean.simulate import write_archive
+    >>> folder = getfixture("tmp_path")
+    >>> _ = write_archive(folder, years=(2010, 2010), floats=300)
+    >>> config = {"input": {"paths": folder}, "output": {"path": folder / "sst.nc"}}
+    >>> print(f"{cast_weights(config, 'pacific', '2010-07', lat=0).weight.sum():.3f}")
+    1.000
+    """
+    study = Study(config)
+    settings = study.settings.estimate
+    variable = variable or settings.variables[0]
+    depth = settings.depths[0] if depth is None else depth
+    for name, wanted, choices in (("variable", variable, settings.variables), ("depth", depth, settings.depths)):
+        if wanted not in choices:
+            raise InputError(f"{name} {wanted!r} is not one of those configured: {', '.join(map(str, choices))}")
+    partition, months = _find_partition(study.layout, region, lat), study.months
+    if str(month)[:7] not in (labels := months.astype(str).tolist()):
+        raise InputError(f'month must be written like "{months[0]}", and lie between that and {months[-1]}: {month!r}')
+    period = labels.index(str(month)[:7])
+
+    casts = study.casts.sel(depth=[depth])
+    surveyed = survey(casts, study.layout, months, study.baseline)
+    if not (place := surveyed.places_at(depth)[partition]):
+        raise InputError(f"region {region!r} has no water at {depth:g} m in that band")
+    quantities = level_quantities(casts, surveyed, [variable], settings.first_guess)
+    with stage("Weighing casts"):
+        (fitted,) = dask.compute(*fit_fields(surveyed, quantities, dask.delayed(surveyed.record, traverse=False)))
+    series, weights = fitted.estimate(surveyed.record, place, settings.method)
+    if np.isnan(series.mean[period]) or fitted.field.model is None:
+        reason = str(Flag(int(series.flag[period])).name).lower()
+        raise InputError(f"region {region!r} has no mean in that band in {months[period]}: {reason}")
+
+    numbers, _, weight = weights.take(weights.period == period)
+    residual = fitted.field.model.residuals[numbers]
+    chosen = casts.isel(profile=surveyed.profiles[numbers], depth=0)
+    inside = np.isin(numbers, place.members) & (chosen.time.values.astype("datetime64[M]") == months[period])
+    attributes = {"region": region, "month": str(months[period]), "mean": float(series.mean[period])}
+    if settings.method == "anomaly":
+        attributes["first_guess"] = float(series.mean[period] - weight @ residual)
+    return xr.Dataset(
+        {
+            "weight": ("profile", weight),
+            variable: ("profile", chosen[variable].values),
+            "residual": ("profile", residual),
+            "inside": ("profile", inside),
+        },
+        {name: ("profile", chosen[name].values) for name in ("time", "lon", "lat", "platform", "cast_id")},
+        attributes,
+    )
+
+
+def _find_partition(layout: Layout, region: str, lat: float | None) -> int:
+    if region not in layout.names:
+        raise InputError(f"there is no region {region!r} among {', '.join(layout.names)}")
+    edges = layout.latitude_edges
+    found = [
+        k
+        for k, part in enumerate(layout.partitions)
+        if layout.names[part.region] == region
+        and part.area_km2
+        and (lat is None or edges[part.band] <= lat <= edges[part.band + 1])
+    ]
+    if lat is None and len(found) > 1:
+        raise InputError(f"region {region!r} has several bands: give `lat`, a latitude in the one that you want")
+    if not found:
+        raise InputError(f"region {region!r} has no water in a band at latitude {lat}")
+    return found[-1]
