@@ -89,7 +89,7 @@ def _between_halves(study: Study, seed: int) -> pd.DataFrame:
             study,
             variable,
             one[variable] - other[variable],
-            np.hypot(one[f"{variable}_standard_error"], other[f"{variable}_standard_error"]),
+            (one[f"{variable}_standard_error"] ** 2 + other[f"{variable}_standard_error"] ** 2) ** 0.5,
         )
         for variable in study.settings.estimate.variables
     )
