@@ -145,7 +145,7 @@ def _below(
             value[cast, column], reason[cast, column] = _span_mean(x, y, slope, n, piece, top, bottom)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
 def _span_mean(
     x: np.ndarray, y: np.ndarray, slope: np.ndarray, n: int, piece: int, top: float, bottom: float
 ) -> tuple[float, int]:
@@ -190,7 +190,7 @@ def _span_mean(
     return total / (bottom - top), Reason.ACCEPTED.value
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
 def _set_slopes(x: np.ndarray, y: np.ndarray, n: int, slope: np.ndarray) -> None:
     """The slopes at n points of the shape-preserving cubic (PCHIP; Fritsch and Butland, 1984)."""
     for k in range(n - 2):
@@ -205,7 +205,7 @@ def _set_slopes(x: np.ndarray, y: np.ndarray, n: int, slope: np.ndarray) -> None
         slope[n - 1] = _end_slope(x[n - 1] - x[n - 2], x[n - 2] - x[n - 3], y[n - 1] - y[n - 2], y[n - 2] - y[n - 3])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
 def _end_slope(width: float, next_width: float, rise: float, next_rise: float) -> float:
     secant = rise / width
     slope = ((2 * width + next_width) * secant - width * next_rise / next_width) / (width + next_width)
