@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-import xarray as xr
-from matplotlib.dates import DateFormatter, YearLocator
-from matplotlib.figure import Figure
 
 from driftmean import progress
 from driftmean.product import summarise
+from driftmean.product.plots import plot_series
+from driftmean.product.plots.canvas import Z_95
 from driftmean.refresh import refresh
 from driftmean.simulate import write_archive
 from driftmean.study import Study
@@ -24,7 +23,6 @@ path = "demo.nc"
 title = "Monthly mean surface temperature of a simulated ocean"
 comment = "Made from simulated floats. These are not observations."
 """
-Z_95 = 1.96
 
 
 def run_demo(folder: Path) -> list[str]:
@@ -38,7 +36,8 @@ def run_demo(folder: Path) -> list[str]:
     surface = product.isel(depth=0)
     mean, stated = surface.temperature, surface.temperature_standard_error
     truth = mean.copy(data=simulation.true_means(study.layout).reshape(mean.shape))
-    _draw(surface, truth).savefig(folder / "demo.png", dpi=120)
+    # The seasons would hide the errors.
+    plot_series(surface, anomaly=True, compare=truth.rename("truth")).savefig(folder / "demo.png")
     error = mean - truth
     covered = (abs(error) <= Z_95 * stated).sum() / error.count()
     return [
@@ -47,27 +46,3 @@ def run_demo(folder: Path) -> list[str]:
         f" {100 * covered:.0f} % of the 95 % intervals hold it",
         f"Drew {folder / 'demo.png'}",
     ]
-
-
-def _draw(surface: xr.Dataset, truth: xr.DataArray) -> Figure:
-    """One panel for each ocean and band, with the seasons taken out, since they would hide the errors."""
-    regions, bands = surface.sizes["region"], surface.sizes["lat"]
-    figure = Figure(figsize=(11, 10), layout="constrained")
-    panels = figure.subplots(bands, regions, sharex=True, sharey="row")[::-1]
-    for (band, region), axes in np.ndenumerate(panels):
-        series = surface.isel(lat=band, region=region)
-        anomaly, margin = series.temperature_anomaly, Z_95 * series.temperature_standard_error
-        true_anomaly = truth.isel(lat=band, region=region) - series.temperature + anomaly
-        axes.fill_between(series.time, anomaly - margin, anomaly + margin, alpha=0.3, lw=0, label="95 % interval")
-        axes.plot(series.time, anomaly, lw=1.2, label="estimate")
-        axes.plot(series.time, true_anomaly, "k.", markersize=3, label="truth")
-        axes.xaxis.set(major_locator=YearLocator(), major_formatter=DateFormatter("%Y"))
-        if not series.sea_area:
-            axes.text(0.5, 0.5, "no open water", color="grey", ha="center", va="center", transform=axes.transAxes)
-        if region == 0:
-            axes.set_ylabel("–".join(f"{abs(edge):g}°{'SN'[int(edge >= 0)]}" for edge in series.lat_bounds.values))
-        if band == bands - 1:
-            axes.set_title(series.region.item().capitalize())
-    figure.suptitle("Simulated ocean: monthly surface temperature anomaly, K")
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
-    return figure

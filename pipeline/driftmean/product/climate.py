@@ -1,0 +1,218 @@
+"""What a product says of climate: the seasonal cycle, anomalies from it, and trends."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from driftmean.errors import InputError
+from driftmean.product.labels import limits
+from driftmean.product.picking import Product, pick
+from driftmean.product.trend_fit import FEWEST_YEARS, fit_trends
+
+logger = logging.getLogger(__name__)
+
+MONTHS_PER_DECADE = 120
+Period = Sequence[str | int]
+
+
+def trends(
+    product: Product,
+    variable: str | None = None,
+    *,
+    period: Period | None = None,
+    confidence: float = 0.95,
+    **where: Any,
+) -> xr.Dataset:
+    """Fit a linear trend to every series, with an interval that allows for autocorrelation and for the errors.
+
+    Parameters
+    ----------
+    product : xarray.Dataset or path
+        Any kind of product: bands or a map, monthly, seasonal or yearly.
+    variable : str, optional
+        The first by default.
+    period : pair of str, optional
+        The first and last month or year, such as ``("2005", "2014-06")``. The default is all.
+    confidence : float
+        The level of the interval.
+    **where
+        `region`, `total`, `lat`, `lon`, `depth` or `layer`: a value or a list of them.
+
+    Returns
+    -------
+    xarray.Dataset
+        `trend`, its `standard_error`, and the interval from `low` to `high`, all per decade, and the `count` of values
+        used. A series without three years of some calendar month, or with under five values, gets NaN.
+
+    Examples
+    --------
+    >>> time = np.arange("2001-01", "2011-01", dtype="datetime64[M]")
+    >>> warming = xr.DataArray(np.arange(120) / 120, {"time": time})
+    >>> series = xr.Dataset({"temperature": warming, "temperature_standard_error": 0 * warming + 0.1})
+    >>> print("{0.trend:.2f}, from {0.low:.2f} to {0.high:.2f}".format(trends(series)))
+    1.00, from 0.94 to 1.06
+    """
+    return trends_of(pick(product, variable, **where), period, confidence)
+
+
+def trends_of(data: xr.Dataset, period: Period | None = None, confidence: float = 0.95) -> xr.Dataset:
+    """`trends`, for a result of `pick`."""
+    if not 0 < confidence < 1:
+        raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}")
+    data = _within(data, period, "period").sortby("time")
+    values, errors = (data[name].transpose(..., "time") for name in ("value", "standard_error"))
+    months = _first_months(data).astype(int)
+    if not np.diff(months).all():
+        raise InputError("a trend needs each month once, but the time axis repeats one")
+    rows = (array.values.reshape(-1, len(months)) for array in (values, errors))
+    slope, error, margin = MONTHS_PER_DECADE * np.array(fit_trends(months, next(rows), next(rows), confidence))
+    if np.isnan(slope).all():
+        logger.warning("No %s series is long enough for a trend, which takes %d years", data.variable, FEWEST_YEARS)
+    columns = {"trend": slope, "standard_error": error, "low": slope - margin, "high": slope + margin}
+    count = (values + errors).count("time").drop_attrs(deep=False)
+    units = {"units": errors.attrs.get("units", "1") + " decade-1"}
+    result = xr.Dataset({name: (count.dims, column.reshape(count.shape), units) for name, column in columns.items()})
+    return _placed(result.assign(count=count), data, confidence=confidence, period=_span(data))
+
+
+def seasonal_cycle(
+    product: Product, variable: str | None = None, *, baseline: Period | None = None, **where: Any
+) -> xr.Dataset:
+    """Average each calendar month over a baseline.
+
+    Parameters
+    ----------
+    product, variable, **where
+        As for `trends`.
+    baseline : pair of str, optional
+        The first and last month or year. The default is the product's own baseline.
+
+    Returns
+    -------
+    xarray.Dataset
+        On `month`, from 1 to 12 (for seasons, their first months): `value`, the `spread` between years as a standard
+        deviation, the `count` of years, and `standard_error`. That is spread / √count, but no less than the average
+        error of those months, since a gap in the fleet can recur every year and then does not average out.
+
+    Examples
+    --------
+    >>> januaries = xr.DataArray([9.0, 11.0], {"time": np.array(["2001-01", "2002-01"], "datetime64[M]")})
+    >>> cycle = seasonal_cycle(xr.Dataset({"temperature": januaries, "temperature_standard_error": januaries / 100}))
+    >>> cycle.value.item(), cycle.standard_error.item()
+    (10.0, 1.0)
+    """
+    return cycle_of(pick(product, variable, **where), baseline)
+
+
+def cycle_of(data: xr.Dataset, baseline: Period | None = None) -> xr.Dataset:
+    """`seasonal_cycle`, for a result of `pick`."""
+    data = _baseline(data, baseline)
+    years, error = _by_month(data, data.value), _by_month(data, data.standard_error).mean()
+    mean, count = years.mean(), years.count().drop_attrs(deep=False)
+    squares = _by_month(data, (data.value - _each_time(mean, data)) ** 2).sum()
+    spread = (squares / (count - 1).where(count > 1)) ** 0.5
+    difference = _units(data.standard_error)
+    parts = {
+        "value": mean.drop_attrs(deep=False).assign_attrs(_units(data.value)),
+        "standard_error": error.copy(data=np.fmax(error, spread / count**0.5)).drop_attrs().assign_attrs(difference),
+        "spread": spread.drop_attrs(deep=False).assign_attrs(difference),
+        "count": count,
+    }
+    return _placed(xr.Dataset(parts), data, baseline=_span(data))
+
+
+def anomalies(
+    product: Product, variable: str | None = None, *, baseline: Period | None = None, **where: Any
+) -> xr.Dataset:
+    """Take from each value the mean of its calendar month over a baseline.
+
+    Parameters
+    ----------
+    product, variable, baseline, **where
+        As for `seasonal_cycle`.
+
+    Returns
+    -------
+    xarray.Dataset
+        `anomaly`, which is NaN where the baseline lacks that calendar month, and its `standard_error`. That includes
+        the baseline's error, and takes different years' errors as independent: one that recurs would cancel.
+
+    Examples
+    --------
+    >>> januaries = xr.DataArray([9.0, 11.0], {"time": np.array(["2001-01", "2002-01"], "datetime64[M]")})
+    >>> series = xr.Dataset({"temperature": januaries, "temperature_standard_error": januaries / 100})
+    >>> anomalies(series, baseline=(2001, 2001)).anomaly.values
+    array([0., 2.])
+    """
+    data = pick(product, variable, **where)
+    base = _baseline(data, baseline)
+    count = _by_month(base, base.value).count()
+    years = _each_time(count.where(count > 0), data)
+    summed = _each_time(_by_month(base, base.standard_error**2).sum(), data)
+    variance = data.standard_error**2 * (1 - 2 * data.time.isin(base.time) / years) + summed / years**2
+    parts = {
+        "anomaly": data.value - _each_time(_by_month(base, base.value).mean(), data),
+        "standard_error": variance.clip(min=0) ** 0.5,
+    }
+    units = _units(data.standard_error)
+    result = xr.Dataset({name: part.drop_attrs(deep=False).assign_attrs(units) for name, part in parts.items()})
+    return _placed(result, data, baseline=_span(base))
+
+
+def _first_months(data: xr.Dataset) -> np.ndarray:
+    return limits(data, "time")[:, 0].astype("datetime64[M]")
+
+
+def _last_months(data: xr.Dataset) -> np.ndarray:
+    return np.maximum(limits(data, "time")[:, 1].astype("datetime64[M]") - 1, _first_months(data))
+
+
+def _calendar_months(data: xr.Dataset) -> xr.DataArray:
+    return xr.DataArray(_first_months(data).astype(int) % 12 + 1, {"time": data.time.variable}, name="month")
+
+
+def _by_month(data: xr.Dataset, values: xr.DataArray) -> Any:
+    return values.groupby(_calendar_months(data))
+
+
+def _each_time(cycle: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
+    return cycle.reindex(month=np.arange(1, 13)).sel(month=_calendar_months(data)).drop_vars("month")
+
+
+def _span(data: xr.Dataset) -> str:
+    return f"{_first_months(data).min()} to {_last_months(data).max()}"
+
+
+def _units(variable: xr.DataArray) -> dict[str, str]:
+    return {"units": variable.attrs.get("units", "1")}
+
+
+def _baseline(data: xr.Dataset, baseline: Period | None) -> xr.Dataset:
+    if baseline is None and "baseline_start" in data.attrs:
+        baseline = data.baseline_start, data.baseline_end
+    return _within(data, baseline, "baseline")
+
+
+def _within(data: xr.Dataset, period: Period | None, label: str) -> xr.Dataset:
+    """The steps of time that lie wholly in a period."""
+    if period is None:
+        return data
+    try:
+        first, last = (np.datetime64(str(end).strip()) for end in period)
+        start, stop = first.astype("datetime64[M]"), (last + 1).astype("datetime64[M]")
+    except (TypeError, ValueError):
+        raise InputError(f'{label} must be a first and last month, like ("2005-01", "2014-12"): {period!r}') from None
+    inside = (_first_months(data) >= start) & (_last_months(data) < max(stop, last.astype("datetime64[M]") + 1))
+    if not inside.any():
+        raise InputError(f"the {label} {first} to {last} holds none of the product, which runs from {_span(data)}")
+    return data.isel(time=inside)
+
+
+def _placed(result: xr.Dataset, data: xr.Dataset, **attributes: Any) -> xr.Dataset:
+    """Give a result the bounds of its axes, and say what it is of."""
+    coords = {name: coord for name, coord in data.coords.items() if set(coord.dims) <= {*result.dims, "bound"}}
+    kept = {name: data.attrs[name] for name in ("variable", "title") if name in data.attrs}
+    return result.assign_coords(coords).assign_attrs(kept | attributes)

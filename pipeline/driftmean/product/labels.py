@@ -1,0 +1,94 @@
+"""Places, times and units as people write them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+
+class Unit(NamedTuple):
+    """A symbol for display, and what a stored value is multiplied by to be in it."""
+
+    symbol: str
+    factor: float = 1.0
+
+
+_UNITS = {
+    "degree_C": Unit("°C"),
+    "1": Unit(""),
+    "J": Unit("ZJ", 1e-21),
+    "J m-2": Unit("GJ m⁻²", 1e-9),
+    "J m-3": Unit("MJ m⁻³", 1e-6),
+}
+_SEASONS = {12: "DJF", 3: "MAM", 6: "JJA", 9: "SON"}
+
+
+def unit_of(variable: xr.DataArray) -> Unit:
+    """The unit in which to show a variable."""
+    stored, rate, _ = variable.attrs.get("units", "").partition(" decade-1")
+    symbol, factor = _UNITS.get(stored, Unit(stored))
+    return Unit(f"{symbol} per decade".strip() if rate else symbol, factor)
+
+
+def quantity_name(variable: str) -> str:
+    """What a variable measures, whatever it is averaged over.
+
+    >>> quantity_name("heat_content_per_area_total"), quantity_name("temperature_layer")
+    ('heat content per area', 'temperature')
+    """
+    return " ".join(word for word in variable.split("_") if word not in {"layer", "total"})
+
+
+def latitude_name(degrees: float) -> str:
+    """Spell out a latitude, such as 10°S."""
+    return f"{abs(degrees):.4g}°{'S' if degrees < 0 else 'N' if degrees else ''}"
+
+
+def longitude_name(degrees: float) -> str:
+    """Spell out a longitude.
+
+    >>> [longitude_name(degrees) for degrees in (190, -180, 20)]
+    ['170°W', '180°', '20°E']
+    """
+    east = (degrees + 180) % 360 - 180
+    return f"{abs(east):.5g}°{'' if east % 180 == 0 else 'W' if east < 0 else 'E'}"
+
+
+def limits(data: xr.Dataset, axis: str) -> np.ndarray:
+    """The two ends of each step along an axis, as (..., 2). They coincide if it has no bounds."""
+    if f"{axis}_bounds" in data.variables:
+        return data[f"{axis}_bounds"].transpose(..., "bound").values
+    return np.stack([data[axis].values] * 2, axis=-1)
+
+
+def step_names(data: xr.Dataset, axis: str) -> list[str]:
+    """Name each step along an axis: "pacific", "10°S–10°N", "0–700 m", "2010-07"."""
+    ends = limits(data, axis).reshape(-1, 2)
+    if axis == "time":
+        return [_period_name(*pair) for pair in ends.astype("datetime64[M]")]
+    if axis in {"lat", "lon"}:
+        return ["–".join(map(latitude_name if axis == "lat" else longitude_name, pair)) for pair in ends]
+    if axis == "depth":
+        return [f"{depth:g} m" if depth else "surface" for depth in np.atleast_1d(data.depth.values)]
+    if axis == "layer":
+        return [f"{top:g}–{bottom:g} m" for top, bottom in ends]
+    return [str(value) for value in np.atleast_1d(data[axis].values)]
+
+
+def _period_name(start: np.datetime64, end: np.datetime64) -> str:
+    length, month = (end - start).astype(int), start.astype(int) % 12 + 1
+    if length == 12 and month == 1:
+        return str(start)[:4]
+    if length == 3 and month in _SEASONS:
+        return f"{str(end - 1)[:4]}-{_SEASONS[month]}"
+    return str(start)
+
+
+def with_margin(value: float, margin: float) -> str:
+    """Write a value to the second significant digit of its margin.
+
+    >>> with_margin(-0.12345, 0.0567), with_margin(123.45, 56.7)
+    ('−0.123 ± 0.057', '+123 ± 57')
+    """
+    decimals = int(np.clip(1 - np.floor(np.log10(max(margin, 1e-9))), 0, 6))
+    return f"{value:+.{decimals}f} ± {margin:.{decimals}f}".replace("-", "−")

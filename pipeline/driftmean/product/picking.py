@@ -1,0 +1,106 @@
+"""One variable of any kind of product, with its error, anomaly and flag, at the places that a user names."""
+
+import os
+import re
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from driftmean.errors import InputError
+from driftmean.product.labels import limits, step_names
+from driftmean.product.netcdf import open_product
+
+Product = xr.Dataset | str | os.PathLike[str]
+
+PLACE_AXES = ("region", "total", "lat", "lon", "depth", "layer")
+_COMPANIONS = (
+    "standard_error", "anomaly", "flag", "count", "float_count", "effective_count", "coverage", "delayed_mode_share",
+)  # fmt: skip
+_MOST_LISTED = 12
+
+
+def as_dataset(product: Product) -> xr.Dataset:
+    """Open a product, unless it is open already."""
+    if isinstance(product, xr.Dataset):
+        return product
+    if not isinstance(product, str | os.PathLike):
+        raise InputError(f"give a whole product or its path, not a {type(product).__name__}: the errors are needed too")
+    return open_product(product)
+
+
+def means_in(product: xr.Dataset) -> list[str]:
+    """Name the variables that hold means. They are the ones with a standard error."""
+    names = [str(name) for name in product.data_vars if f"{name}_standard_error" in product]
+    if not names:
+        raise InputError("this is not a product: it holds no variable with a standard error")
+    return names
+
+
+def pick(product: Product, variable: str | None = None, **where: Any) -> xr.Dataset:
+    """Take `value`, `standard_error`, `anomaly`, `flag` and the like of one variable, whose name becomes an attribute.
+
+    The default is the first variable that has all the axes in `where`. A list keeps its axis, and one value drops it.
+    """
+    product = as_dataset(product)
+    where = {axis: wanted for axis, wanted in where.items() if wanted is not None}
+    names = means_in(product)
+    if variable is None:
+        variable = next((name for name in names if set(where) <= set(product[name].dims)), names[0])
+    if variable not in names:
+        raise InputError(f"there is no variable {variable!r} among {', '.join(names)}")
+    mean = product[variable]
+    if "time" not in mean.coords:
+        raise InputError(f"{variable} has no time axis")
+    parts = {name: product[f"{variable}_{name}"] for name in _COMPANIONS if f"{variable}_{name}" in product}
+    # A product that was cut with `sel` keeps the chosen step of every axis, on all its variables.
+    foreign = {"region", "lat"} if "total" in mean.coords and "_total" in variable else {"total"}
+    foreign.add("depth" if "layer" in variable or "heat" in variable else "layer")
+    data = xr.Dataset({"value": mean, **parts}, attrs=product.attrs | {"variable": variable})
+    data = data.drop_vars(foreign - set(mean.dims), errors="ignore")
+    bounds = [f"{axis}_bounds" for axis in data.coords if f"{axis}_bounds" in product.variables]
+    data = data.assign_coords({name: product.variables[name] for name in bounds})
+    if "time" not in data.dims:
+        data = data.assign_coords({name: data[name].expand_dims("time") for name in bounds if name == "time_bounds"})
+        data = data.assign({name: data[name].variable.set_dims(["time", *data[name].dims]) for name in data})
+    for axis, wanted in where.items():
+        if axis not in data.value.dims:
+            raise InputError(f"{variable} has no {axis} to choose from; its axes are {', '.join(map(str, mean.dims))}")
+        several = isinstance(wanted, list | np.ndarray) or (isinstance(wanted, tuple) and axis != "layer")
+        steps = [_find(data, axis, one) for one in wanted] if several else _find(data, axis, wanted)
+        data = data.isel({axis: steps})
+    return data
+
+
+def _find(data: xr.Dataset, axis: str, wanted: Any) -> int:
+    names, ends = step_names(data, axis), limits(data, axis)
+    text = str(wanted).strip()
+    found = np.flatnonzero([name == text for name in names])
+    if not found.size:
+        found = np.flatnonzero([name.casefold() == text.casefold() for name in names])
+    try:
+        if not found.size:
+            found = np.flatnonzero(_holds(axis, data[axis].values, ends, text))
+    except ValueError:
+        pass  # not a number or a date, which the message below covers
+    if not found.size:
+        listed = ", ".join(names) if len(names) <= _MOST_LISTED else f"{names[0]} … {names[-1]}"
+        raise InputError(f"there is no {axis} {wanted!r} among {listed}")
+    return int(found[-1])  # on an edge, the band to the north or east
+
+
+def _holds(axis: str, values: np.ndarray, ends: np.ndarray, text: str) -> np.ndarray:
+    """Which steps of an axis a number, a date or a pair of depths falls in."""
+    if axis == "time":
+        if not re.match(r"\d{4}-\d\d", text):
+            raise ValueError
+        month, (start, end) = np.datetime64(text[:7]), ends.astype("datetime64[M]").T
+        return (start <= month) & (month < np.maximum(end, start + 1))
+    if axis == "layer":
+        top, bottom = map(float, re.findall(r"[\d.]+", text))
+        return (ends == (top, bottom)).all(axis=1)
+    if axis == "lat":
+        return (ends[:, 0] <= float(text)) & (float(text) <= ends[:, 1])
+    if axis == "lon":
+        return (float(text) - ends[:, 0]) % 360 < ends[:, 1] - ends[:, 0]
+    return values == float(text) if axis == "depth" else np.zeros(len(values), bool)

@@ -1,0 +1,81 @@
+"""Latitude bands side by side: against time, and as boxplots."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from driftmean.errors import InputError
+from driftmean.product.labels import latitude_name, limits, step_names
+from driftmean.product.picking import Product
+from driftmean.product.plots.canvas import BLUE, MISSING, choose, colours, date_axis, panels, shown
+
+MOST_LABELS = 10
+
+
+def plot_latitudes(
+    product: Product, variable: str | None = None, *, anomaly: bool = True, title: str | None = None, **where: Any
+) -> Figure:
+    """Draw time against latitude for each region, grey where there is no mean. The parameters are `plot_series`'s.
+
+    For a map, give a `lon`.
+
+    Examples
+    --------
+    >>> plot_latitudes("out/sst.nc", region="pacific")  # doctest: +SKIP
+    """
+    data, field = _with_bands(product, variable, where), "anomaly" if anomaly else "value"
+    values, label = shown(data, field)
+    style = colours(values.values, data.variable, field)
+    figure, places = panels(data, {"time", "lat"}, (9, 2.2), title, sharey=True)
+    # Both ends of every step are edges, with blanks between, so that a product with steps left out is drawn truly.
+    time, lat = limits(data, "time").ravel(), limits(data, "lat").ravel()
+    for axes, part in places:
+        cells = np.full((len(lat) - 1, len(time) - 1), np.nan)
+        cells[::2, ::2] = shown(part, field).values.transpose("lat", "time").values
+        mesh = axes.pcolormesh(time, lat, cells, rasterized=True, **style)
+        axes.set_facecolor(MISSING)
+        if data.sizes["lat"] < MOST_LABELS:
+            axes.set_yticks(np.unique(lat))
+        axes.yaxis.set_major_formatter(lambda degrees, _: latitude_name(degrees))
+        date_axis(axes)
+    figure.colorbar(mesh, ax=figure.axes, label=label, extend="both", aspect=30)
+    return figure
+
+
+def plot_boxes(
+    product: Product, variable: str | None = None, *, anomaly: bool = False, title: str | None = None, **where: Any
+) -> Figure:
+    """Draw a boxplot of each band's means, for each region. The parameters are `plot_series`'s.
+
+    Examples
+    --------
+    >>> plot_boxes("out/sst.nc")  # doctest: +SKIP
+    """
+    data, field = _with_bands(product, variable, where), "anomaly" if anomaly else "value"
+    figure, places = panels(data, {"time", "lat"}, (8, 2.2), title, sharey=True)
+    names, stride = step_names(data, "lat"), -(-data.sizes["lat"] // MOST_LABELS)
+    for axes, part in places:
+        axes.boxplot(
+            [band[np.isfinite(band)] for band in shown(part, field).values.transpose("lat", "time").values],
+            positions=range(len(names)),
+            manage_ticks=False,
+            patch_artist=True,
+            boxprops={"facecolor": "#c7d7e6", "edgecolor": BLUE},
+            medianprops={"color": BLUE, "lw": 1.5},
+            flierprops={"markersize": 2.5},
+        )
+        axes.set_xticks(range(0, len(names), stride), [name.replace("–", " to\n") for name in names[::stride]])
+        axes.grid(axis="y", color="0.9")
+    first, last = np.take(step_names(data, "time"), [0, -1])
+    figure.supxlabel(f"Median, quartiles and 1.5 × their range, of the means from {first} to {last}", fontsize=9)
+    figure.supylabel(shown(data, field).label, fontsize=10)
+    return figure
+
+
+def _with_bands(product: Product, variable: str | None, where: dict[str, Any]) -> xr.Dataset:
+    data = choose(product, variable, where)
+    if "lat" not in data.value.dims:
+        raise InputError(f"this figure needs latitude bands, and {data.variable} has none here")
+    return data.sortby("lat")

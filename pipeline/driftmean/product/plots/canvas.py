@@ -1,0 +1,137 @@
+"""What the figures share: panels, titles, colours and axes of time."""
+
+import io
+import textwrap
+from typing import Any, NamedTuple
+
+import cmocean
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+
+from driftmean.errors import InputError
+from driftmean.product.labels import quantity_name, step_names, unit_of
+from driftmean.product.picking import PLACE_AXES, Product, pick
+
+MOST_PANELS = 48
+BLUE, ORANGE, MISSING = "#1f5f99", "#c8500a", "0.72"
+Z_95 = 1.96
+
+
+class Canvas(Figure):
+    """A figure that shows itself in a notebook, and that pyplot does not keep alive."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+class Shown(NamedTuple):
+    """One field of a product, in the unit of display, and its name for an axis or a colour bar."""
+
+    values: xr.DataArray
+    label: str
+
+
+def choose(product: Product, variable: str | None, where: dict[str, Any]) -> xr.Dataset:
+    """`pick`, at the first depth or layer unless others are named, and refusing what holds nothing to draw."""
+    data = pick(product, variable, **where)
+    data = data.isel({axis: 0 for axis in ("depth", "layer") if axis in data.dims and where.get(axis) is None})
+    if not data.value.count():
+        raise InputError(f"there is no {data.variable} to draw: every mean is missing there")
+    return data
+
+
+def shown(data: xr.Dataset, field: str) -> Shown:
+    """Get `value`, `anomaly`, `standard_error` or `trend` ready to draw."""
+    if field not in data:
+        raise InputError(f"{data.variable} has no {field} in this product")
+    unit = unit_of(data[field])
+    name = quantity_name(data.variable) + ("" if field == "value" else f" {field.replace('_', ' ')}")
+    return Shown(data[field] * unit.factor, name.capitalize() + (f" ({unit.symbol})" if unit.symbol else ""))
+
+
+def plain(text: object, width: int = 1000) -> str:
+    """Wrap a user's text, and keep Matplotlib from reading it as a formula."""
+    return textwrap.fill(str(text), width, max_lines=3).replace("$", r"\$")
+
+
+def place_name(data: xr.Dataset, axes: Any = PLACE_AXES) -> str:
+    """Name the one step that is left of each of these axes."""
+    return ", ".join(step_names(data, axis)[0] for axis in PLACE_AXES if axis in axes and _is_fixed(data, axis))
+
+
+def _is_fixed(data: xr.Dataset, axis: str) -> bool:
+    return axis in data.coords and data[axis].size == 1
+
+
+def new_figure(size: tuple[float, float], heading: str, note: str = "") -> Canvas:
+    """A figure with a heading, and under it a note such as the product's title, which says if it is simulated."""
+    figure = Canvas(figsize=size, dpi=110, layout="constrained")
+    lines = (plain(text, int(10 * size[0])) for text in (heading, note) if text)
+    figure.suptitle("\n".join(lines), fontsize=11)
+    return figure
+
+
+def panels(
+    data: xr.Dataset, drawn: set[str], size: tuple[float, float], title: str | None, **sharing: Any
+) -> tuple[Canvas, list[tuple[Axes, xr.Dataset]]]:
+    """A titled panel for each place with data, where `drawn` are the axes that a panel shows by itself.
+
+    Bands are rows, north at the top, and regions are columns, where that fits. Otherwise panels run on like text.
+    """
+    spread = [axis for axis in PLACE_AXES if data.value.sizes.get(axis, 1) > 1 and axis not in drawn]
+    data = data.squeeze([axis for axis in PLACE_AXES if data.value.sizes.get(axis) == 1 and axis not in drawn])
+    if "lat" in spread:
+        spread = ["lat", *(axis for axis in spread if axis != "lat")]
+        data = data.sortby("lat", ascending=False)
+    filled = data.value.notnull().any(set(data.value.dims) - set(spread)).transpose(*spread).values
+    if filled.sum() > MOST_PANELS:
+        raise InputError(f"that is {filled.sum():,} panels, and {MOST_PANELS} fit: choose a {' and a '.join(spread)}")
+    places = np.argwhere(filled)
+    if len(spread) == 2 and filled.shape[1] <= 4 and filled.mean() > 0.6:
+        shape, cells = filled.shape, places
+    else:
+        columns = 1 if len(places) <= 4 else 2 if len(places) <= 8 else 3
+        shape, cells = (-(-len(places) // columns), columns), np.column_stack(divmod(np.arange(len(places)), columns))
+    width, height = (size[0], size[1] * (1.6 if shape[0] == 1 else 1)) if shape[1] == 1 else (4, size[1] * 0.8)
+    where = place_name(data, set(PLACE_AXES) - set(spread) - drawn)
+    heading = ": ".join(filter(None, [quantity_name(data.variable).capitalize(), where]))
+    size = (width * shape[1], height * shape[0] + 1)
+    figure = new_figure(size, title) if title else new_figure(size, heading, data.attrs.get("title", ""))
+    grid, result = figure.subplots(*shape, squeeze=False, sharex=True, **sharing), []
+    for place, cell in zip(places, cells, strict=True):
+        axes, part = grid[tuple(cell)], data.isel(dict(zip(spread, place, strict=True)))
+        axes.set_title(plain(place_name(part, spread), int(11 * width)), fontsize=10, loc="left", pad=3)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=9)
+        result.append((axes, part))
+    for (row, column), axes in np.ndenumerate(grid):
+        if not (cells == (row, column)).all(axis=1).any():
+            axes.set_axis_off()
+        elif row == cells[cells[:, 1] == column, 0].max():
+            axes.tick_params(labelbottom=True)
+    return figure, result
+
+
+def date_axis(axes: Axes) -> None:
+    """Label time in few, short ticks."""
+    locator = AutoDateLocator(minticks=2, maxticks=8)
+    axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+
+
+def colours(values: np.ndarray, variable: str, field: str) -> dict[str, Any]:
+    """A cmocean map and limits that a few extreme values do not wash out. Departures are centred on zero."""
+    values = values[np.isfinite(values)]
+    if not values.size:
+        raise InputError(f"there is no {field.replace('_', ' ')} of {variable} to draw: every one is missing")
+    low, high = np.quantile(values, [0.005, 0.995])
+    if field in {"anomaly", "trend"}:
+        high = np.quantile(abs(values), 0.99) or 1
+        return {"cmap": cmocean.cm.balance, "vmin": -high, "vmax": high}
+    if field == "standard_error":
+        return {"cmap": cmocean.cm.matter, "vmin": 0, "vmax": high}
+    return {"cmap": cmocean.cm.haline if "salinity" in variable else cmocean.cm.thermal, "vmin": low, "vmax": high}

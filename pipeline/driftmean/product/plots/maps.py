@@ -1,0 +1,206 @@
+"""Maps of a gridded product, of casts, and of their weights."""
+
+from functools import cache
+from typing import Any, Literal
+
+import cmocean
+import numpy as np
+import pandas as pd
+import shapely
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from driftmean.errors import InputError
+from driftmean.partition import load_land
+from driftmean.product.climate import trends_of
+from driftmean.product.labels import latitude_name, limits, longitude_name, quantity_name, step_names
+from driftmean.product.picking import Product
+from driftmean.product.plots.canvas import MISSING, choose, colours, new_figure, place_name, plain, shown
+
+Field = Literal["anomaly", "value", "standard_error", "trend"]
+
+WORLD_WEST = 20.0  # a cut through Africa leaves each ocean whole
+MOST_DOTS = 200_000
+MOST_KINDS = 10
+LAND = "#e9e4d8"
+
+
+def plot_map(
+    product: Product,
+    variable: str | None = None,
+    *,
+    time: str | None = None,
+    field: Field = "anomaly",
+    title: str | None = None,
+    **where: Any,
+) -> Figure:
+    """Draw a gridded product. Water without a value is grey.
+
+    Parameters
+    ----------
+    product, variable, title
+        As for `plot_series`.
+    time : str, optional
+        A month, such as "2015-12". The default is the last that has data.
+    field : {"anomaly", "value", "standard_error", "trend"}
+        A trend is of the whole period, and dotted where its 95 % interval holds zero.
+    **where
+        One `depth` or `layer`; the first by default.
+
+    Examples
+    --------
+    >>> plot_map("out/map.nc", time="2015-12")  # doctest: +SKIP
+    """
+    data = choose(product, variable, where | {"time": None if field == "trend" else time})
+    if set(data.value.dims) - {"time"} != {"lat", "lon"}:
+        raise InputError("a map needs one depth or layer of a product that was made with [partition] grid_degrees")
+    if field == "trend":
+        data = trends_of(data)
+    elif "time" in data.dims:
+        data = data.dropna("time", how="all", subset=["value"]).isel(time=-1)
+    when = f"{data.period} (dots: the 95 % interval holds zero)" if field == "trend" else step_names(data, "time")[0]
+    values, label = shown(data, field)
+    style = colours(values.values, data.variable, field)
+    rows, columns = np.nonzero(values.transpose("lat", "lon").notnull().values)
+    lon, lat = limits(data, "lon")[columns], limits(data, "lat")[rows]
+    heading = ", ".join(filter(None, [quantity_name(data.variable).capitalize(), place_name(data), when]))
+    axes, west = _chart(lon, lat, *([title] if title else [heading, data.attrs.get("title", "")]))
+    lon = _east_of(west, lon.mean(axis=1, keepdims=True)) + np.diff(lon) * [-0.5, 0.5]
+    corners = np.dstack([lon[:, [0, 1, 1, 0]], lat[:, [0, 0, 1, 1]]])
+    cells = PolyCollection(corners, cmap=style["cmap"], lw=0, antialiased=False, rasterized=True)
+    cells.set(array=values.transpose("lat", "lon").values[rows, columns], clim=(style["vmin"], style["vmax"]))
+    axes.add_collection(cells, autolim=False)
+    axes.set_facecolor(MISSING)
+    if field == "trend":
+        unsure = (data.low * data.high <= 0).transpose("lat", "lon").values[rows, columns]
+        axes.plot(lon.mean(axis=1)[unsure], lat.mean(axis=1)[unsure], ".", color="0.25", markersize=1.2, zorder=1.5)
+    return _with_bar(axes, cells, label, "max" if field == "standard_error" else "both")
+
+
+def plot_casts(
+    profiles: xr.Dataset, color: str = "temperature", *, depth: float | None = None, title: str | None = None
+) -> Figure:
+    """Draw where casts were made. Of more than 200,000, a random 200,000 are drawn.
+
+    Parameters
+    ----------
+    profiles : xarray.Dataset
+        As `open_profiles` returns.
+    color : str
+        The variable that colours the dots: numbers, or words such as "instrument" or "temperature_reason".
+    depth : float, optional
+        One of those that were read; the first by default.
+    title : str, optional
+        Goes above the count of casts. Say here if they are simulated.
+
+    Examples
+    --------
+    >>> casts = xr.Dataset({name: ("profile", [10.0, 20.0]) for name in ("lon", "lat", "temperature")})
+    >>> plot_casts(casts).get_suptitle()
+    '2 casts'
+    """
+    if color not in profiles.variables:
+        raise InputError(f"the casts have no {color!r} among {', '.join(map(str, profiles.data_vars))}")
+    casts = profiles.reset_coords()[["lon", "lat", color]]
+    if "depth" in casts.dims:
+        if depth is not None and depth not in casts.depth:
+            raise InputError(f"depth {depth:g} is not one of those read: {', '.join(step_names(casts, 'depth'))}")
+        casts = casts.sel(depth=casts.depth[0] if depth is None else depth)
+    values = casts[color].values
+    placed = np.flatnonzero(np.isfinite(casts.lon.values) & (abs(casts.lat.values) <= 90) & pd.notna(values))
+    if not placed.size or values.ndim > 1:
+        raise InputError(f"no cast has both a position and one value of {color}")
+    drawn = np.random.default_rng(0).permutation(placed)[:MOST_DOTS]  # shuffled, so that no month lies on top
+    count = f"{placed.size:,} casts" + (f", of which {drawn.size:,} are drawn" if drawn.size < placed.size else "")
+    lon, lat, values = casts.lon.values[drawn], casts.lat.values[drawn], values[drawn]
+    axes, west = _chart(lon, lat, title or "", ", ".join(filter(None, [count, place_name(casts, ["depth"])])))
+    lon, dots = _east_of(west, lon), {"s": np.clip(6e4 / drawn.size, 0.8, 14), "lw": 0, "rasterized": True}
+    if values.dtype.kind in "fiu":
+        label = shown(xr.Dataset({"value": casts[color]}, attrs={"variable": color}), "value").label
+        return _with_bar(axes, axes.scatter(lon, lat, c=values, **colours(values, color, "value"), **dots), label)
+    kinds = pd.Series(values).value_counts().index  # the rarest last, and so on top
+    if len(kinds) > MOST_KINDS:
+        values, kinds = np.where(np.isin(values, kinds[: MOST_KINDS - 1]), values, "others"), kinds[: MOST_KINDS - 1]
+        kinds = kinds.insert(1, "others")
+    for number, kind in enumerate(kinds):
+        axes.scatter(lon[values == kind], lat[values == kind], color=colormaps["tab10"](number), **dots)
+    keys = [Line2D([], [], marker="o", lw=0, color=colormaps["tab10"](number)) for number in range(len(kinds))]
+    axes.figure.legend(keys, map(plain, kinds), loc="outside lower center", ncols=5, frameon=False)
+    return _figure_of(axes)
+
+
+def plot_weights(weights: xr.Dataset, *, title: str | None = None) -> Figure:
+    """Draw the casts behind one mean, sized and coloured by weight. Those from beyond its water or month are crosses.
+
+    Parameters
+    ----------
+    weights : xarray.Dataset
+        As `cast_weights` returns.
+    title : str, optional
+        Goes above the region and month.
+
+    Examples
+    --------
+    >>> plot_weights(driftmean.cast_weights("sst.toml", "pacific", "2010-07", lat=0))  # doctest: +SKIP
+    """
+    weights = weights.sortby("weight")
+    lon, lat, inside, share = weights.lon.values, weights.lat.values, weights.inside.values, 100 * weights.weight.values
+    note = f"Weights of the {share.size:,} casts behind the mean of {weights.region}, {weights.month}"
+    axes, west = _chart(lon, lat, title or "", note)
+    lon, most = _east_of(west, lon), np.quantile(share, 0.995)
+    size = np.clip(6e4 / share.size, 20, 120) * (0.08 + np.clip(share / most, 0, 1))
+    style = {"cmap": cmocean.cm.matter, "vmin": min(share.min(), 0), "vmax": most, "zorder": 3}
+    axes.scatter(lon[~inside], lat[~inside], size[~inside], share[~inside], marker="x", lw=0.7, **style)
+    dots = axes.scatter(lon[inside], lat[inside], size[inside], share[inside], edgecolor="0.3", lw=0.2, **style)
+    keys = [Line2D([], [], marker=marker, lw=0, color="0.3") for marker in "ox"]
+    names = ["inside", "just beyond the water or the month"]
+    axes.figure.legend(keys, names, loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+    return _with_bar(axes, dots, "Weight (%)", "max")
+
+
+def _east_of(west: float, lon: np.ndarray) -> np.ndarray:
+    return (lon - west) % 360 + west
+
+
+def _chart(lon: np.ndarray, lat: np.ndarray, heading: str, note: str = "") -> tuple[Axes, float]:
+    """Axes with coasts that just hold these places, across the date line if need be, and their western edge."""
+    around = np.unique(lon % 360)
+    gaps = np.diff(around, append=around[0] + 360)
+    margin = np.clip(0.03 * (360 - gaps.max()), 2, 5)
+    west, width = around[(gaps.argmax() + 1) % len(around)] - margin, 360 - gaps.max() + 2 * margin
+    if width > 330:
+        west, width = WORLD_WEST, 360
+    south, north = max(lat.min() - margin, -90), min(lat.max() + margin, 90)
+    stretch = 1 / np.cos(np.radians(np.clip((south + north) / 2, -70, 70)))
+    shape = stretch * (north - south) / width
+    figure = new_figure((np.clip(6 / shape + 2, 6, 10), np.clip(8.2 * shape, 1.5, 6) + 1.3), heading, note)
+    figure.set_layout_engine("compressed")
+    axes = figure.subplots()
+    shores = [shore + np.array([turn, 0]) for turn in (0, 360, 720) for shore in _shores()]
+    shores = [shore for shore in shores if shore[:, 0].max() > west and shore[:, 0].min() < west + width]
+    axes.add_collection(PolyCollection(shores, facecolor=LAND, edgecolor="0.45", lw=0.3, zorder=2), autolim=False)
+    axes.set(xlim=(west, west + width), ylim=(south, north), aspect=stretch)
+    for axis, name in ((axes.xaxis, longitude_name), (axes.yaxis, latitude_name)):
+        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 3, 6, 10] if width > 60 else [1, 2, 5, 10]))
+        axis.set_major_formatter(lambda degrees, _, name=name: name(round(degrees, 6)))
+    axes.tick_params(labelsize=9)
+    return axes, west
+
+
+@cache
+def _shores() -> list[np.ndarray]:
+    return [shapely.get_coordinates(island.exterior) for island in load_land().geoms]
+
+
+def _with_bar(axes: Axes, drawn: Any, label: str, extend: str = "both") -> Figure:
+    axes.figure.colorbar(drawn, ax=axes, label=label, extend=extend, pad=0.02)
+    return _figure_of(axes)
+
+
+def _figure_of(axes: Axes) -> Figure:
+    return axes.figure.figure

@@ -1,0 +1,117 @@
+"""Series and seasonal cycles, with their error bands."""
+
+import calendar
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from driftmean.product.climate import cycle_of, trends_of
+from driftmean.product.labels import limits, unit_of, with_margin
+from driftmean.product.picking import Product
+from driftmean.product.plots.canvas import BLUE, ORANGE, Z_95, choose, date_axis, panels, shown
+
+DAYS_PER_DECADE = 3652.425
+
+
+def plot_series(
+    product: Product,
+    variable: str | None = None,
+    *,
+    anomaly: bool = False,
+    trend: bool = False,
+    compare: xr.DataArray | None = None,
+    title: str | None = None,
+    **where: Any,
+) -> Figure:
+    """Draw each series with its 95 % interval. Flagged values are ringed, and missing ones leave a gap.
+
+    Parameters
+    ----------
+    product : xarray.Dataset or path
+    variable : str, optional
+        The first by default.
+    anomaly : bool
+        Take the seasonal cycle out.
+    trend : bool
+        Add the line of `trends`, with its slope and 95 % interval.
+    compare : xarray.DataArray, optional
+        Other means, on the variable's own axes and in its units, to draw as dots. The legend shows its name.
+    title : str, optional
+        Replaces the heading, which names the place and quotes the product's title.
+    **where
+        `region`, `total`, `lat`, `lon`, `depth` or `layer`: a value or a list of them. Depth and layer default to the
+        first, and the others to all.
+
+    Examples
+    --------
+    >>> plot_series("out/sst.nc", region="pacific", lat=0, anomaly=True).savefig("pacific.pdf")  # doctest: +SKIP
+    """
+    data, field = choose(product, variable, where), "anomaly" if anomaly else "value"
+    label, factor = shown(data, field).label, unit_of(data[field]).factor
+    if compare is not None:
+        other = compare.sel({axis: data[axis].values for axis in compare.dims if axis != "time"})
+        data["compare"] = other.reset_coords(drop=True) - (data.value - data.anomaly if anomaly else 0)
+    figure, places = panels(data, {"time"}, (9, 2), title)
+    for axes, series in places:
+        time, values = series.time.values, factor * series[field].values
+        _band(axes, time, values, Z_95 * factor * series.standard_error.values, "95 % interval")
+        if "flag" in series and (flagged := (series.flag.values > 0) & np.isfinite(values)).any():
+            axes.plot(time[flagged], values[flagged], "o", ms=3, mew=0.7, color=BLUE, mfc="white", label="flagged")
+        if compare is not None:
+            axes.plot(time, factor * series.compare.values, "k.", markersize=3, label=compare.name)
+        if anomaly:
+            axes.axhline(0, color="0.6", lw=0.6, zorder=0)
+        if trend:
+            _trend_line(axes, series, values)
+        axes.margins(x=0.01)
+        date_axis(axes)
+    return _finish(figure, label)
+
+
+def plot_cycle(product: Product, variable: str | None = None, *, title: str | None = None, **where: Any) -> Figure:
+    """Draw the seasonal cycle of the baseline, with the spread between its years. The parameters are `plot_series`'s.
+
+    Examples
+    --------
+    >>> plot_cycle("out/sst.nc", region="atlantic")  # doctest: +SKIP
+    """
+    cycle = cycle_of(choose(product, variable, where))
+    figure, places = panels(cycle, {"month"}, (7, 2), title)
+    factor = unit_of(cycle.value).factor
+    for axes, series in places:
+        band = f"± 1 s.d. between years, {cycle.baseline}"
+        _band(axes, series.month.values, factor * series.value.values, factor * series.spread.values, band)
+        axes.set_xticks(range(1, 13), [name[0] for name in calendar.month_abbr[1:]])
+    return _finish(figure, shown(cycle, "value").label)
+
+
+def _band(axes: Axes, x: np.ndarray, values: np.ndarray, margin: np.ndarray, label: str) -> None:
+    axes.plot(x, values, color=BLUE, lw=1.1, label="estimate")
+    axes.fill_between(x, values - margin, values + margin, color=BLUE, alpha=0.25, lw=0, label=label)
+    known = np.pad(np.isfinite(values), 1)
+    alone = known[1:-1] & ~known[:-2] & ~known[2:]  # a line and a band would not show these
+    if alone.any():
+        axes.errorbar(x[alone], values[alone], margin[alone], fmt=".", color=BLUE, lw=0.8)
+
+
+def _trend_line(axes: Axes, series: xr.Dataset, values: np.ndarray) -> None:
+    fit, unit = trends_of(series), unit_of(series.standard_error)
+    slope, margin = unit.factor * fit.trend.item(), unit.factor * (fit.high - fit.trend).item()
+    words = "too short for a trend"
+    if np.isfinite(slope):
+        time = limits(series, "time")[np.isfinite(values)]
+        decades = ((time - time[0, 0]) / np.timedelta64(1, "D") / DAYS_PER_DECADE).mean(axis=1)
+        line = np.nanmean(values) + slope * (decades - decades.mean())
+        axes.plot(series.time.values[np.isfinite(values)], line, color=ORANGE, lw=1.3, label="trend ± 95 % interval")
+        words = f"{with_margin(slope, margin)} {unit.symbol}/decade"
+    axes.set_title(words, fontsize=9, loc="right", pad=3, color=ORANGE)
+
+
+def _finish(figure: Figure, label: str) -> Figure:
+    keys = {key.get_label(): key for axes in figure.axes for key in axes.get_legend_handles_labels()[0]}
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=5, frameon=False, fontsize=9)
+    figure.supylabel(label, fontsize=10)
+    return figure
