@@ -5,8 +5,8 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
@@ -78,6 +78,21 @@ def _distinct(values: tuple) -> tuple:
     return tuple(dict.fromkeys(values))
 
 
+def _box(sides: object) -> object:
+    if not isinstance(sides, list | tuple) or len(sides) != 4:
+        raise ValueError(f"a box is [west, east, south, north] in degrees, not {sides!r:.80}")
+    return sides
+
+
+def _layers(value: object) -> object:
+    """Take a lone [top, bottom] as a list of one."""
+    if isinstance(value, list | tuple):
+        layers = [value] if value and isinstance(value[0], int | float) else value
+        if all(isinstance(layer, list | tuple) and len(layer) == 2 for layer in layers):
+            return layers
+    raise ValueError(f"write layers as [top, bottom] in metres, like [[0, 300], [0, 700]], not {value!r:.80}")
+
+
 _T = TypeVar("_T")
 Word = Annotated[_T, BeforeValidator(_word)]
 Several = Annotated[tuple[_T, ...], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
@@ -85,7 +100,17 @@ FirstMonth = Annotated[str, BeforeValidator(lambda value: _month(value, last=Fal
 LastMonth = Annotated[str, BeforeValidator(lambda value: _month(value, last=True))]
 Location = Annotated[Path, AfterValidator(_path)]
 Latitude = Annotated[float, Field(ge=-90, le=90, allow_inf_nan=False)]
+Longitude = Annotated[float, Field(ge=-360, le=360, allow_inf_nan=False)]
+Box = Annotated[tuple[Longitude, Longitude, Latitude, Latitude], BeforeValidator(_box)]
 Depth = Annotated[float, Field(ge=0, le=11_000, allow_inf_nan=False)]
+Layers = Annotated[
+    tuple[tuple[Depth, Depth], ...],
+    BeforeValidator(_layers),
+    AfterValidator(lambda layers: tuple(sorted(set(layers), key=lambda layer: (sum(layer), layer)))),
+]
+RollUps = Annotated[
+    tuple[Word[Literal["month", "season", "year"]], ...], BeforeValidator(_listed), AfterValidator(_distinct)
+]
 
 
 class _Section(BaseModel):
@@ -132,13 +157,15 @@ class Input(_Section):
 
 
 class Partition(_Section):
-    """The months, regions and latitude bands that get a mean."""
+    """The months, regions and latitude bands or grid boxes that get a mean."""
 
     start: FirstMonth | None = None
     end: LastMonth | None = None
     regions: Location | None = None
+    boxes: Annotated[dict[str, Box], Field(min_length=1)] | None = None
     land: Location | None = None
     latitude_edges: Annotated[tuple[Latitude, ...], Field(min_length=2)] | None = None
+    grid_degrees: Annotated[float, Field(gt=0, le=180)] | None = None
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
@@ -146,6 +173,12 @@ class Partition(_Section):
             raise ValueError(f"start ({self.start}) is after end ({self.end})")
         if any(south >= north for south, north in pairwise(self.latitude_edges or ())):
             raise ValueError("latitude_edges must rise from south to north")
+        if self.regions and self.boxes:
+            raise ValueError("give regions or boxes, not both")
+        if self.grid_degrees and self.latitude_edges:
+            raise ValueError("a grid has bands of its own; give grid_degrees or latitude_edges, not both")
+        if not all(name.strip() for name in self.boxes or ()):
+            raise ValueError("every one of the boxes needs a name")
         return self
 
 
@@ -155,6 +188,8 @@ class Estimate(_Section):
     method: Word[Literal["anomaly", "paper"]] = "anomaly"
     variables: Several[Word[Literal["temperature", "salinity"]]] = ("temperature",)
     depths: Annotated[Several[Depth], AfterValidator(lambda depths: tuple(sorted(depths)))] = (0.0,)
+    layers: Layers = ()
+    roll_ups: RollUps = ()
     baseline: tuple[FirstMonth, LastMonth] | None = None
     first_guess: Location | None = None
 
@@ -162,6 +197,8 @@ class Estimate(_Section):
     def _is_consistent(self) -> Self:
         if self.baseline and self.baseline[0] > self.baseline[1]:
             raise ValueError("baseline must be [first month, last month], in that order")
+        if any(top >= bottom for top, bottom in self.layers):
+            raise ValueError("layers are [top, bottom] in metres, and the top must be the smaller number")
         if self.first_guess and self.method == "paper":
             raise ValueError('method = "paper" uses no first_guess; remove one of the two')
         return self
@@ -245,8 +282,15 @@ def load_settings(config: Config) -> Settings:
     else:
         path = Path(config).expanduser()
         name, table, folder = str(config), _read_toml(path), path.parent.resolve()
-    try:
+    with explained(name):
         return Settings.model_validate(table, context={"folder": folder})
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    """Raise what pydantic finds wrong with the settings called `name` as an InputError."""
+    try:
+        yield
     except ValidationError as error:
         # A list whose items are all wrong is also reported as too short, which would only mislead.
         faults = [fault for fault in error.errors() if fault["type"] != "too_short"] or error.errors()
@@ -283,7 +327,7 @@ def _explain(fault: Mapping[str, Any]) -> str:
         cause = "is missing" if len(names) == len(fault["loc"]) else "has too few values"
     else:
         cause = f"{fault['msg'].replace('Input should', 'should').replace('tuple', 'list')}, not {fault['input']!r:.80}"
-    place = " ".join([f"[{names[0]}]", *names[1:2]]) if names else ""
+    place = " ".join([f"[{names[0]}]", *names[1 : 3 if "boxes" in names else 2]]) if names else ""
     return f"{place}: {cause}" if place else cause
 
 

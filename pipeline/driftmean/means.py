@@ -1,37 +1,25 @@
-"""The Dask graph of the estimate stage: a fit for each variable and depth, then tasks for its partitions."""
+"""From a table of casts to the means of every variable, depth and layer, under the names that a product gives them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import dask
 import numpy as np
 import xarray as xr
-from dask.delayed import Delayed
 
-from driftmean.estimate.casts import Casts, Record
-from driftmean.estimate.flags import Flag
-from driftmean.estimate.model import fit_model
-from driftmean.estimate.series import Field, Method, Place, Series, choose_spread, estimate_series
-from driftmean.estimate.weights import Spread, Weights, choose_bandwidth_km, corrected_weights
-from driftmean.ingest.gridded import Gridded, read_climatology
+from driftmean.estimate.periods import Period, Periods
+from driftmean.estimate.series import Method
+from driftmean.fitting import Quantity
+from driftmean.graph import Estimates, estimate_quantities
+from driftmean.ingest.gridded import read_climatology
+from driftmean.ingest.heat import CP0, RHO0
+from driftmean.layers import M2_PER_KM2, Layer, correlation, stack, times, variables_to_read
 from driftmean.partition import Layout
 from driftmean.survey import Baseline, Survey, survey
+from driftmean.totals import Totals
 
 # No value this near the first guess is a gross error: rings, lenses and river plumes get as far.
-GROSS_ERROR_FLOORS = {"temperature": 6.0, "salinity": 4.0}
-TASKS_PER_FIELD = 32
-TRIAL_PARTITIONS = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Quantity:
-    """Something to be averaged: a value for each cast of a survey, and the depth of the water that has it."""
-
-    values: np.ndarray
-    depth_m: float
-    gross_error_floor: float
-    first_guess: Gridded | None = None
+GROSS_ERROR_FLOORS = {"temperature": 6.0, "salinity": 4.0, "heat": 6.0}
+JOULES_PER_M3_K = RHO0 * CP0  # heat is fitted in kelvin, the scale that the estimator is made for
 
 
 def monthly_means(
@@ -43,22 +31,48 @@ def monthly_means(
     method: Method = "anomaly",
     baseline: Baseline | None = None,
     first_guess: Path | None = None,
+    layers: Sequence[Layer] = (),
 ) -> xr.Dataset:
     """Estimate each variable at each depth of `casts`, as `select_casts` gives them, for the consecutive `months`.
 
-    Returns the means and what goes with them on (time, partition, depth).
+    Returns the means and what goes with them on (time, partition, depth), or (time, partition, layer).
     """
+    return all_means(casts, layout, months, variables, method, baseline, first_guess, layers, ())["month"]
+
+
+def all_means(
+    casts: xr.Dataset,
+    layout: Layout,
+    months: np.ndarray,
+    variables: Sequence[str],
+    method: Method,
+    baseline: Baseline | None,
+    first_guess: Path | None,
+    layers: Sequence[Layer],
+    roll_ups: Sequence[Period],
+) -> dict[Period, xr.Dataset]:
+    """As `monthly_means`, for months and for each of `roll_ups`. With any roll-up, all have totals too."""
     surveyed = survey(casts, layout, months, baseline)
-    quantities = level_quantities(casts, surveyed, variables, first_guess if method == "anomaly" else None)
-    means = estimate_quantities(surveyed, quantities, method)
-    depths = casts.sizes["depth"]
-    parts = [
-        means.isel(quantity=slice(k * depths, (k + 1) * depths)).rename(
-            {name: variable if name == "mean" else f"{variable}_{name}" for name in means if name != "sea_area"}
-        )
-        for k, variable in enumerate(variables)
-    ]
-    return xr.merge(parts, compat="override").rename(quantity="depth")
+    totals = Totals.of(layout, surveyed) if roll_ups else Totals.none(surveyed)
+    calendars = [Periods.of(months, period) for period in dict.fromkeys(("month", *roll_ups))]
+    levels = level_quantities(casts, surveyed, variables, first_guess if method == "anomaly" else None)
+    layered = variables_to_read(variables, layers) if layers else ()
+    thin = [quantity for variable in layered for quantity in _thin_quantities(casts, surveyed, variable)]
+    estimates = iter(estimate_quantities(totals, levels + thin, method, calendars))
+
+    means = {periods.name: xr.Dataset() for periods in calendars}
+    for variable in variables if levels else ():
+        by_depth = [next(estimates) for _ in casts.depth]
+        means["month"][f"{variable}_gross_errors"] = "depth", [one.gross_errors for one in by_depth]
+        for period, axis, table in _side_by_side(by_depth, "depth"):
+            means[period].update(_named(table, variable, axis))
+    for variable in layered:
+        by_layer = [next(estimates) for _ in casts.layer_top]
+        for period, table in _layer_means(by_layer, _edges(casts), layers, variable, totals):
+            means[period].update(table)
+    if totals.names:
+        means = {period: table.assign_coords(total=totals.names) for period, table in means.items()}
+    return means
 
 
 def level_quantities(
@@ -74,93 +88,47 @@ def level_quantities(
     ]
 
 
-def estimate_quantities(surveyed: Survey, quantities: Sequence[Quantity], method: Method) -> xr.Dataset:
-    """The parts of a `Series` on (time, partition, quantity), with `sea_area` and `gross_errors`."""
-    record = dask.delayed(surveyed.record, traverse=False)
-    tasks = []
-    for quantity, field in zip(quantities, fit_fields(surveyed, quantities, record), strict=True):
-        places = surveyed.places_at(quantity.depth_m)
-        size = len(places) // TASKS_PER_FIELD + 1
-        batches = [dask.delayed(places[k : k + size], traverse=False) for k in range(0, len(places), size)]
-        estimates = [dask.delayed(_estimate_places)(record, field, batch, method) for batch in batches]
-        tasks.append(dask.delayed(_gather)(field, estimates))
-    series, gross_errors = zip(*dask.compute(*tasks), strict=True)
+def _edges(casts: xr.Dataset) -> np.ndarray:
+    return np.column_stack([casts.layer_top, casts.layer_bottom])
 
-    dims = ("time", "partition", "quantity")
-    parts = zip(Series._fields, zip(*series, strict=True), strict=True)
-    means = xr.Dataset({name.rstrip("_"): (dims, np.transpose(part)) for name, part in parts})
-    areas = [
-        [place.water.area_km2.sum() if place else 0.0 for place in surveyed.places_at(q.depth_m)] for q in quantities
+
+def _thin_quantities(casts: xr.Dataset, surveyed: Survey, variable: str) -> list[Quantity]:
+    unit = JOULES_PER_M3_K if variable == "heat" else 1
+    return [
+        Quantity(values[surveyed.profiles] / unit, top, GROSS_ERROR_FLOORS[variable], thickness_m=bottom - top)
+        for (top, bottom), values in zip(_edges(casts), casts[f"{variable}_layer"].values.T, strict=True)
     ]
-    return means.assign(sea_area=(dims[1:], np.transpose(areas)), gross_errors=("quantity", list(gross_errors)))
 
 
-def fit_fields(surveyed: Survey, quantities: Sequence[Quantity], record: Delayed) -> list[Delayed]:
-    """A delayed `Field` for each quantity. Those with values at the same casts share their corrected weights."""
-    fields = []
-    weights: dict[bytes, Delayed] = {}
-    for quantity in quantities:
-        valid = np.isfinite(quantity.values)
-        if (positions := np.packbits(valid).tobytes()) not in weights:
-            weights[positions] = _corrected_weights(surveyed.record, record, valid)
-        wet = [place for place in surveyed.places_at(quantity.depth_m) if place]
-        trials = wet[:: len(wet) // TRIAL_PARTITIONS + 1]
-        arguments = (dask.delayed(argument, traverse=False) for argument in (quantity, trials))
-        fields.append(dask.delayed(_fit_field)(record, weights[positions], *arguments))
-    return fields
+def _side_by_side(estimates: list[Estimates], dimension: str) -> Iterator[tuple[Period, str, xr.Dataset]]:
+    for period, axis in estimates[0].tables:
+        table = xr.concat([one.tables[period, axis] for one in estimates], dimension)
+        yield period, axis, table.transpose("time", axis, dimension)
 
 
-def _corrected_weights(record: Record, shared: Delayed, valid: np.ndarray) -> Delayed:
-    mask = dask.delayed(valid, traverse=False)
-    bandwidth = dask.delayed(_bandwidth)(shared, mask)
-    years = [record.casts.between(start, start + 12) for start in range(*record.months, 12)]
-    return dask.delayed(np.concatenate)([dask.delayed(_weigh)(shared, mask, year, bandwidth) for year in years])
+def _layer_means(
+    thin: list[Estimates], edges: np.ndarray, layers: Sequence[Layer], variable: str, totals: Totals
+) -> Iterator[tuple[Period, xr.Dataset]]:
+    residuals = np.column_stack([np.asarray(one.residuals) for one in thin])
+    fitted = np.isfinite(residuals).any(axis=1)
+    correlations = {
+        axis: np.array([correlation(residuals, casts[fitted[casts]]) for casts in totals.casts_around(axis)])
+        for axis in ("partition", "total")
+    }
+    for period, axis, table in _side_by_side(thin, "thin"):
+        means = stack(table, edges, layers, correlations[axis])
+        if variable == "heat":
+            content = times(means, JOULES_PER_M3_K * means.sea_volume)
+            top_km2 = np.column_stack([totals.areas_km2(axis, top) for top, _ in layers])
+            top_m2 = means.sea_volume.copy(data=np.where(top_km2 > 0, top_km2 * M2_PER_KM2, np.nan))
+            yield period, _named(content, "heat_content", axis)
+            yield period, _named(times(content, 1 / top_m2), "heat_content_per_area", axis)
+        else:
+            yield period, _named(means, f"{variable}_layer", axis)
 
 
-def _bandwidth(record: Record, valid: np.ndarray) -> float:
-    return choose_bandwidth_km(_valid_casts(record, valid, record.casts.between(*record.baseline)))
-
-
-def _weigh(record: Record, valid: np.ndarray, span: slice, bandwidth_km: float) -> np.ndarray:
-    weights = np.zeros(span.stop - span.start)
-    weights[valid[span]] = corrected_weights(_valid_casts(record, valid, span), bandwidth_km)
-    return weights
-
-
-def _valid_casts(record: Record, valid: np.ndarray, span: slice) -> Casts:
-    return record.casts.take(span.start + np.flatnonzero(valid[span]))
-
-
-def _fit_field(record: Record, corrected: np.ndarray, quantity: Quantity, trials: list[Place]) -> "Fitted":
-    values, casts = quantity.values.astype(float), record.casts
-    if quantity.first_guess:
-        values -= quantity.first_guess.at(casts.lon, casts.lat, casts.time)
-    field = Field(values, corrected, fit_model(record, values, corrected, quantity.gross_error_floor))
-    return Fitted(field, choose_spread(record, field, trials), quantity.first_guess)
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """A field, less the user's first guess if there is one, and the spread that suits it."""
-
-    field: Field
-    spread: Spread
-    first_guess: Gridded | None
-
-    def estimate(self, record: Record, place: Place, method: Method) -> tuple[Series, Weights]:
-        series, weights = estimate_series(record, self.field, place, method, self.spread)
-        if self.first_guess:
-            by_month = self.first_guess.area_means(place.water.lon, place.water.lat, place.water.share)
-            series = series._replace(mean=series.mean + by_month[np.arange(*record.months) % 12])
-        return series, weights
-
-
-def _estimate_places(record: Record, fitted: Fitted, places: list[Place | None], method: Method) -> list[Series]:
-    dry = Series.empty(record.months[1] - record.months[0], Flag.NO_SEA)
-    return [fitted.estimate(record, place, method)[0] if place else dry for place in places]
-
-
-def _gather(fitted: Fitted, batches: list[list[Series]]) -> tuple[list[np.ndarray], int]:
-    series = [one for batch in batches for one in batch]
-    model = fitted.field.model
-    return [np.array(part) for part in zip(*series, strict=True)], model.gross_errors if model else 0
+def _named(table: xr.Dataset, quantity: str, axis: str) -> xr.Dataset:
+    """Turn `mean`, `flag` and `sea_area` into, say, `salinity_total`, `salinity_total_flag` and `sea_area_total`."""
+    total = "_total" if axis == "total" else ""
+    names = {name: f"{quantity}{total}_{name}" for name in table} | {"mean": quantity + total}
+    return table.rename(names | {name: f"{name}{total}" for name in ("sea_area", "sea_volume") if name in table})

@@ -3,17 +3,18 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
+from typing import get_args
 
 import xarray as xr
 
 from driftmean.errors import InputError
-from driftmean.estimate.flags import Flag
+from driftmean.estimate.periods import Period
 from driftmean.files import locked, read_note, size_and_time, write_note
-from driftmean.gaps import partial_months
-from driftmean.means import monthly_means
-from driftmean.product import NotAProduct, Provenance, assemble, describe_changes, open_product, write_product
+from driftmean.making import make_products
+from driftmean.product import NotAProduct, Provenance, describe_changes, open_product
+from driftmean.product.netcdf import write_products
 from driftmean.study import Study
-from driftmean.workers import software_digest, stage
+from driftmean.workers import software_digest
 
 logger = logging.getLogger(__name__)
 
@@ -22,37 +23,50 @@ def refresh(study: Study) -> xr.Dataset:
     """Write the product of `study`, unless the one on disk was made from the same settings, files and code."""
     path, note = study.product_path, study.cache.folder / "product.json.gz"
     with locked(study.cache.folder):
-        previous = _previous(path)
+        paths = {period: study.path_for(period) for period in ("month", *study.settings.estimate.roll_ups)}
+        previous, *others = map(_previous, paths.values())
         recipe = (
             study.settings.model_dump(mode="json"),
             {str(file): checksum for file, checksum in study.checksums.items()},
             software_digest(),
         )
         study.cache.keep_only(study.checksums.values())
-        if previous is not None and read_note(note).get("stamp") == size_and_time(path):
+        _warn_of_leftovers(study, paths)
+        sound = all(product is not None for product in others)
+        if previous is not None and sound and read_note(note).get("stamps") == _stamps(paths):
             record = Provenance.of(previous)
             if (record.settings, record.inputs, record.code) == recipe:
                 logger.info("Nothing has changed: %s is up to date", path)
                 return previous
 
-        means = _estimate(study)
-        described = study.settings.output.model_dump(exclude={"path"}, exclude_none=True)
-        product = assemble(
-            means,
-            months=study.months,
-            regions=study.layout.names,
-            latitude_edges=study.layout.latitude_edges,
-            depths=study.settings.estimate.depths,
-            baseline=study.baseline,
-            attributes=Provenance(*recipe, _cast_counts(study, means)).attributes() | described,
+        # The polygons come first: a mistake in them should not wait for the casts to be read.
+        layout = study.layout
+        products, gross_errors = make_products(
+            study.casts, layout, study.months, study.baseline, study.settings.estimate
         )
-        write_product(product, path, scratch=study.cache.folder)
+        attributes = Provenance(*recipe, _cast_counts(study, gross_errors)).attributes()
+        attributes |= study.settings.output.model_dump(exclude={"path"}, exclude_none=True)
+        write_products(
+            {file: products[period].assign_attrs(attributes) for period, file in paths.items()}, study.cache.folder
+        )
         with suppress(OSError):  # without the note, the next run merely does the work again
-            write_note(note, {"stamp": size_and_time(path)})
-        logger.info("Wrote %s", path)
+            write_note(note, {"stamps": _stamps(paths)})
+        for file in paths.values():
+            logger.info("Wrote %s", file)
+        product = open_product(path)
         if previous is not None:
             _report_changes(previous, product)
-        return open_product(path)
+        return product
+
+
+def _stamps(paths: dict[Period, Path]) -> list[list[int]]:
+    return [size_and_time(path) for path in paths.values()]
+
+
+def _warn_of_leftovers(study: Study, paths: dict[Period, Path]) -> None:
+    for period in get_args(Period):
+        if period not in paths and (path := study.path_for(period)).exists():
+            logger.warning('%s is not kept up to date: add "%s" to [estimate] roll_ups, or delete it', path, period)
 
 
 def _previous(path: Path) -> xr.Dataset | None:
@@ -78,32 +92,10 @@ def _report_changes(previous: xr.Dataset, product: xr.Dataset) -> None:
         logger.warning("The last product had been edited, so its values cannot be compared with the new ones")
 
 
-def _estimate(study: Study) -> xr.Dataset:
-    settings = study.settings.estimate
-    # The polygons come first: a mistake in them should not wait for the casts to be read.
-    layout, casts, months, baseline = study.layout, study.casts, study.months, study.baseline
-    with stage("Estimating means"):
-        means = monthly_means(
-            casts,
-            layout,
-            months,
-            variables=settings.variables,
-            method=settings.method,
-            baseline=baseline,
-            first_guess=settings.first_guess,
-        )
-    partial = xr.DataArray(partial_months(casts.time.values, months), dims="time")
-    for name in settings.variables:
-        means[f"{name}_flag"] = means[f"{name}_flag"] | (partial & means[name].notnull()) * int(Flag.PARTIAL_MONTH)
-        if not means[name].count():
-            logger.warning("No %s mean could be given; %s_flag says why", name, name)
-    return means
-
-
-def _cast_counts(study: Study, means: xr.Dataset) -> dict[str, dict[str, int]]:
+def _cast_counts(study: Study, gross_errors: dict[str, int]) -> dict[str, dict[str, int]]:
     """Add the verdict of the test for gross errors, which comes after the quality rule."""
-    counts = {}
-    for name, reasons in study.cast_counts.items():
-        gross = int(means[f"{name}_gross_errors"][0])
-        counts[name] = reasons | {"accepted": reasons["accepted"] - gross, "gross_error": gross}
-    return counts
+    counts = study.cast_counts
+    return {
+        name: counts[name] | {"accepted": counts[name]["accepted"] - gross, "gross_error": gross}
+        for name, gross in gross_errors.items()
+    }

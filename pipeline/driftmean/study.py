@@ -1,25 +1,30 @@
 """From settings to the casts, partitions and months that every analysis starts with."""
 
 import logging
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+import geopandas as gpd
 import numpy as np
 import xarray as xr
 
 from driftmean import progress
-from driftmean.config import Config, load_settings
+from driftmean.config import Config, Estimate, Partition, load_settings
 from driftmean.errors import InputError
+from driftmean.estimate.periods import Period
 from driftmean.ingest import find_files, select_casts
 from driftmean.ingest.cache import Cache
 from driftmean.ingest.download import download_years
-from driftmean.partition import OCEAN_LATITUDE_EDGES, Layout, divide, load_land, load_regions
+from driftmean.layers import thin_layers, variables_to_read
+from driftmean.partition import OCEAN_LATITUDE_EDGES, Layout, as_regions, divide, divide_grid, load_land, load_regions
 from driftmean.product.summary import tally
 from driftmean.workers import stage
 
 logger = logging.getLogger(__name__)
 
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+_STEM_ENDINGS: dict[Period, str] = {"month": "", "season": ".seasonal", "year": ".yearly"}
 
 
 class Study:
@@ -42,7 +47,13 @@ class Study:
         self.settings = load_settings(config)
         self.product_path = self.settings.output.path.resolve()
         folder = self.product_path.with_name(f".{self.product_path.name}.cache")
-        self.cache = Cache(folder, self.settings.estimate.depths, self.settings.estimate.variables)
+        wanted = self.settings.estimate
+        variables = variables_to_read(wanted.variables, wanted.layers)
+        self.cache = Cache(folder, wanted.depths, variables, thin_layers(wanted.layers))
+
+    def path_for(self, period: Period) -> Path:
+        """Where the means of each month, season or year go."""
+        return self.product_path.with_stem(self.product_path.stem + _STEM_ENDINGS[period])
 
     @cached_property
     def files(self) -> list[Path]:
@@ -54,7 +65,7 @@ class Study:
                 source.url, source.download_folder, int(start[:4]), int(end[:4]) if end else None
             )
         # A folder or glob of inputs may well hold the product and the polygons too.
-        others = {self.product_path, *self._other_files}
+        others = {*map(self.path_for, _STEM_ENDINGS), *self._other_files}
         files = [path for path in map(Path.resolve, find_files(patterns)) if path not in others]
         if not files:
             raise InputError("[input] paths match only files that the settings use for something else")
@@ -69,11 +80,13 @@ class Study:
 
     @cached_property
     def layout(self) -> Layout:
-        """The regions, divided into latitude bands."""
+        """The regions, divided into latitude bands or grid boxes."""
         partition = self.settings.partition
-        edges = partition.latitude_edges or (None if partition.regions else OCEAN_LATITUDE_EDGES)
         with progress.bar("Dividing regions"):
-            return divide(load_regions(partition.regions), load_land(partition.land), edges)
+            regions = as_regions(partition.boxes) if partition.boxes else load_regions(partition.regions)
+            return divide_as_set(
+                regions, partition, None if partition.regions or partition.boxes else OCEAN_LATITUDE_EDGES
+            )
 
     @property
     def casts(self) -> xr.Dataset:
@@ -88,21 +101,12 @@ class Study:
     @cached_property
     def months(self) -> np.ndarray:
         """The months of the period, as datetime64[M]."""
-        held, start, end = self._months_with_casts, self.settings.partition.start, self.settings.partition.end
-        months = np.arange(np.datetime64(start or held[0], "M"), np.datetime64(end or held[-1], "M") + 1)
-        self._require_casts(months, "[partition] start and end")
-        return months
+        return choose_months(self._months_with_casts, self.settings.partition)
 
     @cached_property
     def baseline(self) -> tuple[np.datetime64, np.datetime64]:
         """The first and last month of the baseline."""
-        if not self.settings.estimate.baseline:
-            return self.months[0], self.months[-1]
-        first, last = (np.datetime64(month, "M") for month in self.settings.estimate.baseline)
-        self._require_casts(np.arange(first, last + 1), "[estimate] baseline")
-        if first < self.months[0] or last > self.months[-1]:
-            logger.warning("The casts cover only part of the baseline, so all values will move when the rest is added")
-        return max(first, self.months[0]), min(last, self.months[-1])
+        return choose_baseline(self._months_with_casts, self.months, self.settings.estimate)
 
     @cached_property
     def _other_files(self) -> list[Path]:
@@ -129,12 +133,47 @@ class Study:
 
     @cached_property
     def _months_with_casts(self) -> np.ndarray:
-        if not self.casts.time.size:
-            reasons = "; ".join(f"{name}: {tally(counts)}" for name, counts in self.cast_counts.items())
-            raise InputError(f"the input holds no usable cast ({reasons})")
-        return np.unique(self.casts.time.values.astype("datetime64[M]"))
+        return months_with_casts(*self._selection)
 
-    def _require_casts(self, months: np.ndarray, setting: str) -> None:
-        held = self._months_with_casts
-        if not np.isin(months, held).any():
-            raise InputError(f"{setting}: no cast falls in these months; the input runs from {held[0]} to {held[-1]}")
+
+def divide_as_set(
+    regions: gpd.GeoDataFrame, partition: Partition, usual_edges: Sequence[float] | None = None
+) -> Layout:
+    """Cut regions into the grid boxes or bands that the settings ask for."""
+    land = load_land(partition.land)
+    if partition.grid_degrees:
+        return divide_grid(regions, land, partition.grid_degrees)
+    return divide(regions, land, partition.latitude_edges or usual_edges)
+
+
+def months_with_casts(casts: xr.Dataset, counts: dict[str, dict[str, int]]) -> np.ndarray:
+    """The months in which the casts from `select_casts` were made."""
+    if not casts.time.size:
+        reasons = "; ".join(f"{name}: {tally(count)}" for name, count in counts.items())
+        raise InputError(f"the input holds no usable cast ({reasons})")
+    return np.unique(casts.time.values.astype("datetime64[M]"))
+
+
+def choose_months(held: np.ndarray, partition: Partition) -> np.ndarray:
+    """The months of the period, given those that hold casts."""
+    months = np.arange(
+        np.datetime64(partition.start or held[0], "M"), np.datetime64(partition.end or held[-1], "M") + 1
+    )
+    _require_casts(held, months, "[partition] start and end")
+    return months
+
+
+def choose_baseline(held: np.ndarray, months: np.ndarray, estimate: Estimate) -> tuple[np.datetime64, np.datetime64]:
+    """The first and last month of the baseline, given those that hold casts and those of the period."""
+    if not estimate.baseline:
+        return months[0], months[-1]
+    first, last = (np.datetime64(month, "M") for month in estimate.baseline)
+    _require_casts(held, np.arange(first, last + 1), "[estimate] baseline")
+    if first < months[0] or last > months[-1]:
+        logger.warning("The casts cover only part of the baseline, so all values will move when the rest is added")
+    return max(first, months[0]), min(last, months[-1])
+
+
+def _require_casts(held: np.ndarray, months: np.ndarray, setting: str) -> None:
+    if not np.isin(months, held).any():
+        raise InputError(f"{setting}: no cast falls in these months; the input runs from {held[0]} to {held[-1]}")

@@ -15,6 +15,8 @@ from driftmean.partition.mesh import barriers_of, build_mesh
 
 Baseline = tuple[np.datetime64, np.datetime64]
 
+SOUNDED_DEPTHS = 5  # in a thin layer
+
 
 @dataclass(frozen=True, eq=False)
 class Survey:
@@ -32,13 +34,21 @@ class Survey:
     record: Record
     profiles: np.ndarray
     places: list[Place | None]
-    _by_depth: dict[float, list[Place | None]] = field(default_factory=dict, init=False)
+    _by_depth: dict[tuple[float, float], list[Place | None]] = field(default_factory=dict, init=False)
 
-    def places_at(self, depth_m: float) -> list[Place | None]:
-        """The places with only the water whose floor is deeper than `depth_m`."""
-        if depth_m not in self._by_depth:
-            self._by_depth[depth_m] = [_at_depth(place, depth_m) if place else None for place in self.places]
-        return self._by_depth[depth_m]
+    def places_at(self, depth_m: float, thickness_m: float = 0.0) -> list[Place | None]:
+        """The places with only the water whose floor is deeper than `depth_m`.
+
+        With a thickness, a cell's area is its mean over the layer below that depth: its volume over the thickness.
+        """
+        if (key := (depth_m, thickness_m)) not in self._by_depth:
+            waters = [place.water for place in self.places if place]
+            cells = Cells(*map(np.concatenate, zip(*(water[:3] for water in waters), strict=True)))
+            depths = np.unique(depth_m + thickness_m * (np.arange(SOUNDED_DEPTHS) + 0.5) / SOUNDED_DEPTHS)
+            share = np.mean([share_deeper(cells, depth) for depth in depths], axis=0)
+            shares = iter(np.split(share, np.cumsum([len(water.lon) for water in waters])))
+            self._by_depth[key] = [scaled(place, next(shares)) if place else None for place in self.places]
+        return self._by_depth[key]
 
 
 def survey(casts: xr.Dataset, layout: Layout, months: np.ndarray, baseline: Baseline | None) -> Survey:
@@ -95,8 +105,9 @@ def months_since(origin: np.datetime64, time: np.ndarray) -> np.ndarray:
     return (months - origin).astype(int)[month] + np.minimum(part, 1 - 1e-9)  # rounding must not reach the next month
 
 
-def _at_depth(place: Place, depth_m: float) -> Place | None:
+def scaled(place: Place, shares: np.ndarray) -> Place | None:
+    """Keep a share of each cell's water. None if that leaves nothing."""
     lon, lat, area_km2, stencil = place.water
-    area_km2 = area_km2 * share_deeper(Cells(lon, lat, area_km2), depth_m)
+    area_km2 = area_km2 * shares
     wet = np.flatnonzero(area_km2)
     return place._replace(water=Water(lon[wet], lat[wet], area_km2[wet], stencil.take(wet))) if len(wet) else None

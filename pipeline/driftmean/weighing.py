@@ -7,7 +7,8 @@ import xarray as xr
 from driftmean.config import Config
 from driftmean.errors import InputError
 from driftmean.estimate.flags import Flag
-from driftmean.means import fit_fields, level_quantities
+from driftmean.fitting import fit_fields
+from driftmean.means import level_quantities
 from driftmean.partition import Layout
 from driftmean.study import Study
 from driftmean.survey import survey

@@ -16,3 +16,11 @@ class Flag(IntFlag):
     EXTRAPOLATED_IN_MONTH = 32
     EXTRAPOLATED_IN_SEASON = 64
     PARTIAL_MONTH = 128
+    # Of roll-ups only: a small part had no mean and was filled in, or a larger one leaves the roll-up NaN.
+    FILLED_IN = 256
+    INCOMPLETE = 512
+
+
+NO_MEAN = (
+    Flag.NO_SEA | Flag.NO_CASTS | Flag.TOO_FEW_CASTS | Flag.SINGLE_FLOAT | Flag.DEGENERATE_POSITIONS | Flag.INCOMPLETE
+)

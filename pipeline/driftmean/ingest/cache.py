@@ -42,13 +42,19 @@ class Cache:
     ----------
     folder : Path
         Made when first needed.
-    depths, variables : sequence
+    depths, variables, layers : sequence
         What the casts are reduced to, as for `read_file`.
     """
 
-    def __init__(self, folder: Path, depths: Sequence[float], variables: Sequence[str]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        depths: Sequence[float],
+        variables: Sequence[str],
+        layers: Sequence[tuple[float, float]] = (),
+    ) -> None:
         self.folder = folder
-        self._request = depths, variables
+        self._request = depths, variables, layers
         self._index = folder / "checksums.json.gz"
         self._stamps: dict[Path, list[int]] = {}
 

@@ -7,9 +7,19 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from driftmean.product.attributes import COORDINATES, FLAG_TYPE, SEA_AREA, Attributes, quantities_in, variables_of
+from driftmean.estimate.periods import Period, Periods
+from driftmean.product.attributes import (
+    ADJECTIVES,
+    COORDINATES,
+    EXTENTS,
+    FLAG_TYPE,
+    Attributes,
+    means_in,
+    variables_of,
+)
+from driftmean.product.netcdf import layer_names
 
-DIMENSIONS = ("time", "region", "depth", "lat")
+ORDER = ("time", "region", "total", "depth", "layer", "lat", "lon")
 SURFACE_LAYER_M = (0.0, 10.0)
 
 
@@ -19,102 +29,119 @@ def assemble(
     months: np.ndarray,
     regions: Sequence[str],
     latitude_edges: ArrayLike,
-    depths: Sequence[float],
+    depths: ArrayLike,
     baseline: tuple[np.datetime64, np.datetime64],
-    attributes: Mapping[str, str],
+    attributes: Mapping[str, str] | None = None,
+    longitude_edges: ArrayLike | None = None,
+    layers: Sequence[tuple[float, float]] = (),
+    period: Period = "month",
+    monthly: xr.Dataset | None = None,
 ) -> xr.Dataset:
     """Build a product, in the form that `open_product` returns.
 
     Parameters
     ----------
     means : xarray.Dataset
-        The estimates on (time, partition, depth). Partitions run through the bands of each region in turn.
-    months, regions, latitude_edges, depths
-        What those axes stand for; `months` is of type datetime64[M].
+        The estimates on (time, partition or total, depth or layer). Partitions run through the bands of each region,
+        or of each column of a map, in turn.
+    months, regions, latitude_edges, depths, longitude_edges, layers
+        What those axes stand for; `months` is of type datetime64[M]. With `longitude_edges`, the product is a map.
     baseline : pair of datetime64[M]
         The first and last month from which anomalies are measured.
     attributes : mapping
         Global attributes, which take precedence over the ones derived here.
+    period, monthly
+        What a step of `means` lasts and, if that is not a month, the monthly means behind it.
     """
-    product = _axes(months, regions, np.asarray(latitude_edges, float), depths)
+    periods = Periods.of(months, period)
+    product = xr.Dataset()
+    _add_time(product, periods)
+    if longitude_edges is None:
+        _add_axis(product, "region", np.array(regions, str))
+    if "total" in means.dims:
+        _add_axis(product, "total", means.total.values.astype(str))
+    if "depth" in means.dims:
+        levels = np.array(depths, float)
+        _add_axis(product, "depth", levels, np.array([(z, z) if z else SURFACE_LAYER_M for z in levels]))
+    if layers:
+        _add_axis(product, "layer", layer_names(layers), np.array(layers, float))
+    for name, edges in (("lat", latitude_edges), ("lon", longitude_edges)):
+        if edges is not None:
+            bounds = np.array(list(pairwise(np.asarray(edges, float))))
+            _add_axis(product, name, bounds.mean(axis=1), bounds)
+
     means = means.drop_vars(means.coords)
-    means = means.coarsen(partition=product.sizes["lat"]).construct(partition=("region", "lat"))
-    means = means.transpose(*DIMENSIONS).assign_coords(time=product.time)
-    for quantity in quantities_in(means):
-        means[f"{quantity}_anomaly"] = anomalies(means[quantity], baseline)
-        means[f"{quantity}_flag"] = means[f"{quantity}_flag"].astype(FLAG_TYPE)
-        for name, described in variables_of(quantity).items():
-            values = means[name].values
-            # CDO and ncview cannot read 64-bit integers.
-            product[name] = DIMENSIONS, values.astype(np.int32) if values.dtype == np.int64 else values, described
-    product["sea_area"] = DIMENSIONS[1:], means.sea_area.values, SEA_AREA
-    period = {"baseline_start": str(baseline[0]), "baseline_end": str(baseline[1])}
-    return product.assign_attrs(_discovery(product) | period | dict(attributes))
+    described = {name: EXTENTS[kind] for kind in EXTENTS for name in (kind, f"{kind}_total") if name in means}
+    for name in reversed(means_in(means)):
+        usual = _seasonal_cycle((means if monthly is None else monthly)[name].values, months, baseline)
+        means[f"{name}_anomaly"] = means[name] - periods.mean(usual)
+        means[f"{name}_flag"] = means[f"{name}_flag"].astype(FLAG_TYPE)
+        described = variables_of(name, means, period) | described
+    across = "region" if longitude_edges is None else "lon"
+    means = means.coarsen(partition=product.sizes["lat"]).construct(partition=(across, "lat"))
+    means = means.transpose(*ORDER, missing_dims="ignore")
+    for name, description in described.items():
+        values = means[name].values
+        # CDO and ncview cannot read 64-bit integers.
+        product[name] = means[name].dims, values.astype(np.int32) if values.dtype == np.int64 else values, description
+    span = {"baseline_start": str(baseline[0]), "baseline_end": str(baseline[1])}
+    return product.assign_attrs(_discovery(product, periods) | span | dict(attributes or {}))
 
 
-def anomalies(series: xr.DataArray, baseline: tuple[np.datetime64, np.datetime64]) -> xr.DataArray:
-    """Take from each value the baseline's mean for its calendar month; NaN where the baseline has none.
+def _seasonal_cycle(
+    monthly: np.ndarray, months: np.ndarray, baseline: tuple[np.datetime64, np.datetime64]
+) -> np.ndarray:
+    """For each month, the baseline's mean for its calendar month; NaN where the baseline has none.
 
-    Examples
-    --------
-    >>> time = np.array(["2005-01-16", "2006-01-16", "2007-01-16", "2007-02-15"], "datetime64[ns]")
-    >>> series = xr.DataArray([10.0, 12.0, 15.0, 9.0], {"time": time})
-    >>> anomalies(series, (np.datetime64("2005-01"), np.datetime64("2006-12"))).values
-    array([-1.,  1.,  4., nan])
+    >>> months = np.array(["2005-01", "2006-01", "2007-01", "2007-02"], "datetime64[M]")
+    >>> _seasonal_cycle(np.array([10.0, 12.0, 15.0, 9.0]), months, (months[0], np.datetime64("2006-12")))
+    array([11., 11., 11., nan])
     """
-    cycle = (
-        series.where(series.time.isin(series.time.sel(time=slice(*map(str, baseline))))).groupby("time.month").mean()
-    )
-    return (series.groupby("time.month") - cycle).drop_vars("month")
+    calendar = months.astype(int) % 12
+    counted = np.eye(12)[:, calendar] * ((months >= baseline[0]) & (months <= baseline[1]))
+    total, count = (np.tensordot(counted, part, 1) for part in (np.nan_to_num(monthly), np.isfinite(monthly)))
+    return (total / np.where(count, count, np.nan))[calendar]
 
 
-def _axes(
-    months: np.ndarray, regions: Sequence[str], latitude_edges: np.ndarray, depths: Sequence[float]
-) -> xr.Dataset:
-    starts, ends = months.astype("datetime64[ns]"), (months + 1).astype("datetime64[ns]")
-    bands = np.array(list(pairwise(latitude_edges)))
-    values = {
-        "time": starts + (ends - starts) // 2,
-        "region": np.array(regions, str),
-        "depth": np.array(depths, float),
-        "lat": bands.mean(axis=1),
-    }
-    bounds = {
-        "time": np.column_stack([starts, ends]),
-        "depth": np.array([(depth, depth) if depth else SURFACE_LAYER_M for depth in depths], float),
-        "lat": bands,
-    }
-    axes = xr.Dataset(
-        coords={
-            name: (name, values[name], COORDINATES[name] | {"coverage_content_type": "coordinate"}) for name in values
-        }
-    )
-    for name, limits in bounds.items():
-        axes.coords[f"{name}_bounds"] = (name, "bound"), limits
-        axes[name].attrs["bounds"] = f"{name}_bounds"
-    return axes
+def _add_time(product: xr.Dataset, periods: Periods) -> None:
+    starts, ends = (months.astype("datetime64[ns]") for months in (periods.starts, periods.starts + periods.length))
+    _add_axis(product, "time", starts + (ends - starts) // 2, np.column_stack([starts, ends]))
+    product.time.attrs["long_name"] = f"middle of the {periods.name}"
 
 
-def _discovery(product: xr.Dataset) -> Attributes:
+def _add_axis(product: xr.Dataset, name: str, values: np.ndarray, bounds: np.ndarray | None = None) -> None:
+    product.coords[name] = name, values, COORDINATES[name] | {"coverage_content_type": "coordinate"}
+    if bounds is not None:
+        product.coords[f"{name}_bounds"] = (name, "bound"), bounds
+        product[name].attrs["bounds"] = f"{name}_bounds"
+
+
+def _discovery(product: xr.Dataset, periods: Periods) -> Attributes:
     """The ACDD attributes that follow from the data."""
-    quantities = quantities_in(product)
-    subject = " and ".join(quantities)
+    held = " ".join(means_in(product)).replace("_", " ")
+    quantities = [name for name in ("temperature", "salinity", "heat content") if name in held]
+    subject, adjective = " and ".join(quantities), ADJECTIVES[periods.name]
+    where = "on a grid" if "lon" in product.dims else "by region and latitude band"
     start, end = np.datetime_as_string(product.time_bounds.values.flat[[0, -1]], "s", timezone="UTC")
-    return {
-        "title": f"Monthly mean ocean {subject} by region and latitude band",
+    vertical = np.concatenate([product[name].values for name in ("depth_bounds", "layer_bounds") if name in product])
+    attributes = {
+        "title": f"{adjective.capitalize()} mean ocean {subject} {where}",
         "summary": f"Area means of sea water {subject}, with standard errors, estimated monthly from ocean casts.",
         "keywords": ", ".join([*(f"sea water {name}" for name in quantities), "profiling floats", "regional means"]),
-        "processing_level": "Area and monthly means of quality-controlled in situ observations",
+        "processing_level": f"Area and {adjective} means of quality-controlled in situ observations",
         "standard_name_vocabulary": "CF Standard Name Table v93",
         "time_coverage_start": str(start),
         "time_coverage_end": str(end),
-        "time_coverage_duration": f"P{product.sizes['time']}M",
-        "time_coverage_resolution": "P1M",
-        "geospatial_lat_min": float(product.lat_bounds.min()),
-        "geospatial_lat_max": float(product.lat_bounds.max()),
-        "geospatial_lat_units": "degrees_north",
-        "geospatial_vertical_min": float(product.depth_bounds.min()),
-        "geospatial_vertical_max": float(product.depth_bounds.max()),
+        "time_coverage_duration": f"P{len(periods) * periods.length}M",
+        "time_coverage_resolution": f"P{periods.length}M",
+        "geospatial_vertical_min": float(vertical.min()),
+        "geospatial_vertical_max": float(vertical.max()),
         "geospatial_vertical_units": "m",
         "geospatial_vertical_positive": "down",
     }
+    for axis in ("lat", "lon"):
+        if axis in product.dims:
+            attributes[f"geospatial_{axis}_min"] = float(product[f"{axis}_bounds"].min())
+            attributes[f"geospatial_{axis}_max"] = float(product[f"{axis}_bounds"].max())
+            attributes[f"geospatial_{axis}_units"] = product[axis].units
+    return attributes

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from driftmean.product.attributes import QUANTITIES, quantities_in
+from driftmean.product.attributes import means_in, quantity_of
 from driftmean.product.provenance import Provenance
 from driftmean.product.summary import counted
 
@@ -20,8 +20,8 @@ def describe_changes(old: xr.Dataset, new: xr.Dataset) -> list[str]:
             span = months[0] if len(months) == 1 else f"from {months[0]} to {months[-1]}"
             lines.append(f"{counted(len(months), 'month')} {verb}: {span}")
     old, new = xr.align(old, new, join="inner")
-    for name in quantities_in(old):
-        if name in new:
+    for name in means_in(old):
+        if name in new and old[name].dims == new[name].dims:
             lines += _moves(old, new, name)
     return lines
 
@@ -43,25 +43,31 @@ def _causes(old: Provenance, new: Provenance) -> list[str]:
 
 
 def _by_band(product: xr.Dataset) -> xr.Dataset:
-    """Label bands by their edges, since two different bands can have the same middle."""
-    return product.assign_coords(lat=[f"{south:g}° to {north:g}°" for south, north in product.lat_bounds.values])
+    """Label every place in words. Bands and columns go by their edges, since different ones can share a middle."""
+    labels = {"depth": [f"{depth:g} m" for depth in product.depth.values]}
+    for axis, unit in (("lat", "°"), ("lon", "°E")):
+        if axis in product.dims:
+            labels[axis] = [f"{low:g}{unit} to {high:g}{unit}" for low, high in product[f"{axis}_bounds"].values]
+    return product.assign_coords(labels)
 
 
 def _moves(old: xr.Dataset, new: xr.Dataset, name: str) -> list[str]:
-    symbol = QUANTITIES[name].symbol
+    symbol = quantity_of(name).symbol
+    negligible = NEGLIGIBLE * (abs(old[name]) if "heat" in name else 1)
     change = new[name] - old[name]
-    change = change.where(abs(change) > NEGLIGIBLE)
+    change = change.where(abs(change) > negligible)
     moved = change.dropna("time", how="all")
     lines = [f"{name}: {int(moved.count()):,} of {counted(int(old[name].count()), 'past mean')} moved"]
     if moved.size:
         lines[0] += f", by {np.sqrt((moved**2).mean()):.2g}{symbol} RMS, in {counted(moved.sizes['time'], 'month')}"
-        worst = abs(moved).max(["region", "depth", "lat"]).values
+        worst = abs(moved).max(moved.dims[1:]).values
+        axes = [axis for axis in ("region", "total", "lat", "lon", "depth", "layer") if axis in moved.dims]
         for index in sorted(np.argsort(-worst)[:MOST_LISTED]):
             month = moved.isel(time=index)
             largest = month.isel(abs(month).argmax(...))
             lines.append(
                 f"  {_month(month.time.values)}: {int(month.count()):,} moved, most by {float(largest):+.2g}{symbol}"
-                f" ({largest.region.item()}, {largest.lat.item()}, {largest.depth.item():g} m)"
+                f" ({', '.join(largest[axis].item() for axis in axes)})"
             )
         if worst.size > MOST_LISTED:
             lines.append(f"  other months: at most {np.sort(worst)[-MOST_LISTED - 1]:.2g}{symbol}")
@@ -71,7 +77,7 @@ def _moves(old: xr.Dataset, new: xr.Dataset, name: str) -> list[str]:
             months = _some([_month(time) for time in only.time.values])
             lines.append(f"  newly {verb}: {counted(int(only.count()), 'mean')}, in {months}")
     shift = abs(new[f"{name}_anomaly"] - old[f"{name}_anomaly"])
-    if shifted := int((shift > NEGLIGIBLE).sum()):
+    if shifted := int((shift > negligible).sum()):
         lines.append(f"  anomalies: {shifted:,} moved, by at most {shift.max():.2g}{symbol}")
     return lines
 

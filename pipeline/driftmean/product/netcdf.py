@@ -5,12 +5,14 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from driftmean.errors import InputError
 from driftmean.files import written_aside
@@ -18,6 +20,7 @@ from driftmean.files import written_aside
 # Raise this only when an older release would misread the new layout, and keep reading every earlier one.
 FORMAT_VERSION = 1
 
+_NAMED_AXES = frozenset({"region", "total"})
 _TIME_ENCODING = {"units": "days since 1950-01-01 00:00:00", "calendar": "standard", "dtype": "float64"}
 
 
@@ -30,13 +33,38 @@ def write_product(product: xr.Dataset, path: Path, scratch: Path | None = None) 
 
     The draft is written in `scratch`, which must be on the same file system, or else beside `path`.
     """
-    names = product.region.values.tolist()
-    codes = np.arange(1, len(names) + 1, dtype=np.int32)
-    labels = {"flag_values": codes, "flag_meanings": " ".join(_words(names)), "region_names": json.dumps(names)}
+    write_products({path: product}, scratch)
+
+
+def write_products(products: Mapping[Path, xr.Dataset], scratch: Path | None = None) -> None:
+    """Save products as `write_product` does. None is put in place until all are written; the first goes last."""
+    with ExitStack() as drafts:
+        for path, product in products.items():
+            _write(product, drafts.enter_context(written_aside(path, scratch)))
+
+
+def layer_names(layers: ArrayLike) -> np.ndarray:
+    """Label layers by their tops and bottoms.
+
+    >>> layer_names([(0, 700), (700, 2000)]).tolist()
+    ['0-700 m', '700-2000 m']
+    """
+    return np.array([f"{top:g}-{bottom:g} m" for top, bottom in np.asarray(layers)])
+
+
+def _write(product: xr.Dataset, draft: Path) -> None:
     # Bounds that are saved as coordinates get listed in an attribute that CF does not have.
-    stored = (
-        product.drop_encoding().reset_coords().assign_coords(region=("region", codes, product.region.attrs | labels))
-    )
+    stored = product.drop_encoding().reset_coords()
+    for axis in _NAMED_AXES.intersection(product.dims):
+        names = product[axis].values.tolist()
+        codes = np.arange(1, len(names) + 1, dtype=np.int32)
+        labels = {"flag_values": codes, "flag_meanings": " ".join(_words(names)), f"{axis}_names": json.dumps(names)}
+        stored.coords[axis] = axis, codes, product[axis].attrs | labels
+    if "layer" in product.dims:
+        middles = product.layer_bounds.values.mean(axis=1)
+        # An axis must rise strictly, so a layer with the same middle as the last is put a millimetre lower.
+        middles += 0.001 * (np.arange(len(middles)) - np.searchsorted(middles, middles))
+        stored.coords["layer"] = "layer", middles, product.layer.attrs
     stored["time"] = stored.time.assign_attrs(units_metadata="leap_seconds: none")
     stored = stored.assign_attrs(Conventions="CF-1.11, ACDD-1.3", driftmean_format_version=np.int32(FORMAT_VERSION))
 
@@ -45,15 +73,14 @@ def write_product(product: xr.Dataset, path: Path, scratch: Path | None = None) 
         encoding[name] |= _TIME_ENCODING
     for key, variable in product.data_vars.items():
         encoding[key] = {"zlib": True, "complevel": 1, "fletcher32": True, "chunksizes": _chunks(variable)}
-    with written_aside(path, scratch) as draft:
-        try:
-            stored.to_netcdf(draft, engine="netcdf4", encoding=encoding, unlimited_dims=["time"])
-        except (RuntimeError, PermissionError) as error:  # HDF5 hides the system's own error behind these
-            raise OSError(errno.EIO, f"cannot be written; is the disk full? ({error})") from error
+    try:
+        stored.to_netcdf(draft, engine="netcdf4", encoding=encoding, unlimited_dims=["time"])
+    except (RuntimeError, PermissionError) as error:  # HDF5 hides the system's own error behind these
+        raise OSError(errno.EIO, f"cannot be written; is the disk full? ({error})") from error
 
 
 def open_product(path: str | os.PathLike[str]) -> xr.Dataset:
-    """Load a product into memory, with region names as labels. The file is not held open.
+    """Load a product into memory, with regions, totals and layers labelled by name. The file is not held open.
 
     Parameters
     ----------
@@ -63,7 +90,7 @@ def open_product(path: str | os.PathLike[str]) -> xr.Dataset:
     Returns
     -------
     xarray.Dataset
-        On (time, region, depth, lat).
+        On (time, region, depth, lat), or for a map (time, depth, lat, lon). docs/product.md has the rest.
 
     Examples
     --------
@@ -75,7 +102,9 @@ def open_product(path: str | os.PathLike[str]) -> xr.Dataset:
     try:
         with xr.open_dataset(path, engine="netcdf4", decode_times=False) as stored:
             version = stored.attrs.get("driftmean_format_version")
-            if version is None or "region" not in stored.coords or "region_names" not in stored.region.attrs:
+            named = _NAMED_AXES.intersection(stored.variables)
+            placed = "region" in named or "lon_bounds" in stored
+            if version is None or not placed or any(f"{axis}_names" not in stored[axis].attrs for axis in named):
                 raise NotAProduct(f"{path}: not a driftmean product, or one that another program has rewritten")
             if version > FORMAT_VERSION:
                 raise NotAProduct(f"{path}: written in format {version} by a later driftmean; upgrade to open it")
@@ -84,11 +113,14 @@ def open_product(path: str | os.PathLike[str]) -> xr.Dataset:
         raise InputError(f"{path}: no such file") from None
     except (OSError, RuntimeError, AttributeError) as error:  # the last is netCDF4's answer to a damaged attribute
         raise InputError(f"{path}: cannot be read as NetCDF: {getattr(error, 'strerror', error)}") from None
-    attributes = dict(product.region.attrs)
-    codes = np.atleast_1d(attributes.pop("flag_values"))
-    names = dict(zip(codes, json.loads(attributes.pop("region_names")), strict=True))
-    del attributes["flag_meanings"]
-    product = product.assign_coords(region=("region", [names[code] for code in product.region.values], attributes))
+    for axis in named:
+        attributes = dict(product[axis].attrs)
+        codes = np.atleast_1d(attributes.pop("flag_values"))
+        names = dict(zip(codes, json.loads(attributes.pop(f"{axis}_names")), strict=True))
+        del attributes["flag_meanings"]
+        product.coords[axis] = axis, [names[code] for code in product[axis].values], attributes
+    if "layer" in product.dims:
+        product.coords["layer"] = "layer", layer_names(product.layer_bounds), product.layer.attrs
     return product.set_coords([axis.attrs["bounds"] for axis in product.coords.values() if "bounds" in axis.attrs])
 
 

@@ -4,30 +4,35 @@ import numpy as np
 import xarray as xr
 
 from driftmean.estimate.flags import Flag
-from driftmean.product.attributes import QUANTITIES, quantities_in
+from driftmean.product.attributes import means_in, quantity_of
 from driftmean.product.provenance import Provenance
 
 
 def summarise(product: xr.Dataset) -> list[str]:
     """Say what a product covers, which casts went into it, and how many of its means are missing or flagged."""
     first, last = np.datetime_as_string(product.time.values[[0, -1]], "M")
-    sizes = {"region": product.sizes["region"], "latitude band": product.sizes["lat"], "depth": product.sizes["depth"]}
-    lines = [f"{first} to {last}: " + ", ".join(counted(size, noun) for noun, size in sizes.items())]
+    nouns = {"region": "region", "lat": "latitude band", "lon": "longitude", "depth": "depth", "layer": "layer"}
+    sizes = (counted(product.sizes[axis], noun) for axis, noun in nouns.items() if axis in product.dims)
+    lines = [f"{first} to {last}: " + ", ".join(sizes)]
     cast_counts = Provenance.of(product).cast_counts
-    for name in quantities_in(product):
-        flags = product[f"{name}_flag"].values
+    for name in _distinct_means(product):
+        flags, error = product[f"{name}_flag"].values, product[f"{name}_standard_error"]
         flags = flags[flags & Flag.NO_SEA == 0]
         filled = f"{name}: {int(product[name].count()):,} of {counted(flags.size, 'mean')} filled"
-        if product[f"{name}_standard_error"].count():
-            filled += (
-                f", median standard error {product[f'{name}_standard_error'].median():.3f}{QUANTITIES[name].symbol}"
-            )
+        if error.count():
+            median = float(error.median())
+            filled += f", median standard error {median:{'.3f' if median < 100 else '.2g'}}{quantity_of(name).symbol}"
         lines.append(filled)
-        lines.append(f"  casts at {product.depth[0]:g} m: {tally(cast_counts[name])}")
+        if name in cast_counts:
+            lines.append(f"  casts at {product.depth[0]:g} m: {tally(cast_counts[name])}")
         if flags.any():
             raised = {key.lower(): np.count_nonzero(flags & flag) for key, flag in Flag.__members__.items()}
             lines.append(f"  means flagged: {tally(raised)}")
     return lines
+
+
+def _distinct_means(product: xr.Dataset) -> list[str]:
+    return [name for name in means_in(product) if "per_area" not in name]  # those would repeat the heat content
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,0 +1,114 @@
+"""Means over several partitions and months. Each is one more weighted sum of casts, and gets its error as they do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from driftmean.estimate.casts import Record
+from driftmean.estimate.flags import Flag
+from driftmean.estimate.model import Model
+from driftmean.estimate.periods import Periods
+from driftmean.estimate.series import Series, gap_variance
+from driftmean.estimate.variance import sampling_variance
+from driftmean.estimate.water import Water
+from driftmean.estimate.weights import Weights
+from driftmean.partition.mesh import Stencil
+
+SMALL_SHARE = 0.1  # of area × time: no more may be filled in, and no more may carry a warning that is not passed on
+WARNINGS = np.array([Flag.EXTRAPOLATED_IN_MONTH, Flag.EXTRAPOLATED_IN_SEASON])
+
+
+class RollUp(NamedTuple):
+    """One value a period of each."""
+
+    mean: np.ndarray
+    standard_error: np.ndarray
+    flag: np.ndarray
+
+    @classmethod
+    def empty(cls, periods: Periods, flag: Flag) -> "RollUp":
+        return cls(np.full(len(periods), np.nan), np.full(len(periods), np.nan), np.full(len(periods), int(flag)))
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """The monthly estimates for some water, each times its area, so that those of separate waters add up.
+
+    Attributes
+    ----------
+    guess
+        The first guess, which is known in every month.
+    given, departure, bias
+        One where there is a mean; that mean less the first guess; and the part of it that is a known error.
+    warned
+        (month, warning): one where the mean carries each of WARNINGS.
+    weights
+        (month, cast). A cast that serves two waters or two months thus becomes one term.
+    """
+
+    water: Water
+    guess: np.ndarray
+    given: np.ndarray
+    departure: np.ndarray
+    bias: np.ndarray
+    warned: np.ndarray
+    weights: sparse.csr_array
+
+    @classmethod
+    def of(cls, water: Water, series: Series, weights: Weights, guess: np.ndarray, residuals: np.ndarray) -> Self:
+        """From `estimate_series`' results for one partition, with the monthly first guess and the casts' residuals."""
+        area, months, given = water.area_km2.sum(), len(guess), np.isfinite(series.mean)
+        departure = np.where(given, series.mean - guess, 0)
+        bias = departure - weights.total(residuals[weights.cast], months)  # only the paper's method has one
+        warned = series.flag[:, None] & WARNINGS > 0
+        matrix = sparse.csr_array((weights.weight, (weights.period, weights.cast)), (months, len(residuals)))
+        return cls(water, *(area * part for part in (guess, given, departure, bias, warned, matrix)))
+
+    def __add__(self, other: "Sums") -> "Sums":
+        lon, lat, area_km2, nodes, shares = map(
+            np.concatenate, zip(*((*water[:3], *water.stencil) for water in (self.water, other.water)), strict=True)
+        )
+        sums = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "water"}
+        return Sums(Water(lon, lat, area_km2, Stencil(nodes, shares)), **sums)
+
+
+def join(parts: Sequence[Sums]) -> Sums:
+    """Add up waters that do not overlap, by halves, so that the cost is nearly linear in their number."""
+    middle = len(parts) // 2
+    return join(parts[:middle]) + join(parts[middle:]) if middle else parts[0]
+
+
+def roll_up(record: Record, model: Model, sums: Sums, periods: Periods) -> RollUp:
+    """The mean over all the water and each period.
+
+    Water without a mean takes its own first guess plus the departure of the rest, and so does a month without any.
+    The weights then still sum to one, and their error is taken against all the water and all the period.
+    """
+    water, area = sums.water, sums.water.area_km2.sum()
+    missing = periods.mean(1 - sums.given / area)
+    enough = missing <= SMALL_SHARE
+    used = (sums.given > 0) & enough[periods.index]
+    per_area = used / np.where(used, sums.given, 1)
+    used_days = np.where(enough, periods.mean(used), np.nan)
+    mean = periods.mean(sums.guess / area) + periods.mean(sums.departure * per_area) / used_days
+    bias = periods.mean(sums.bias * per_area) / used_days
+
+    # In the covariance's time, all months are equally long.
+    scale = per_area / np.bincount(periods.index, used).clip(1)[periods.index]
+    matrix = sparse.csr_array((scale, (periods.index, np.arange(len(scale))))) @ sums.weights
+    matrix.sort_indices()
+    weights = Weights(matrix.indices, np.repeat(np.arange(len(periods)), np.diff(matrix.indptr)), matrix.data)
+
+    starts = record.months[0] - periods.lead + periods.length * np.arange(len(periods))
+    bounds = np.column_stack([starts, starts + periods.length])
+    openings, season = np.unique(starts % 12, return_inverse=True)
+    seasons = ((np.arange(12)[:, None] - openings) % 12 < periods.length) / periods.length
+    variance = sampling_variance(model.covariance, record.casts, weights, water, bounds, record.mesh.lon[0])
+    variance *= (water.mean(model.season) @ seasons)[season]
+    variance += gap_variance(record, model, water, seasons)[season] + bias**2
+
+    flag = (periods.mean(sums.warned / area) > SMALL_SHARE) @ WARNINGS + (missing > 1e-9) * int(Flag.FILLED_IN)
+    return RollUp(mean, np.sqrt(variance), np.where(enough, flag, int(Flag.INCOMPLETE)))

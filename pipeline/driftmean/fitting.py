@@ -1,0 +1,105 @@
+"""The Dask tasks that fit a model to each quantity, before any mean is taken."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import dask
+import numpy as np
+from dask.delayed import Delayed
+
+from driftmean.estimate.casts import Casts, Record
+from driftmean.estimate.model import fit_model
+from driftmean.estimate.rollups import Sums
+from driftmean.estimate.series import Field, Method, Place, Series, choose_spread, estimate_series
+from driftmean.estimate.water import Water
+from driftmean.estimate.weights import Spread, Weights, choose_bandwidth_km, corrected_weights
+from driftmean.ingest.gridded import Gridded
+from driftmean.survey import Survey
+
+TRIAL_PARTITIONS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """Something to be averaged: a value for each cast of a survey, at a depth or over a thin layer below it."""
+
+    values: np.ndarray
+    depth_m: float
+    gross_error_floor: float
+    first_guess: Gridded | None = None
+    thickness_m: float = 0.0
+
+    def places(self, surveyed: Survey) -> list[Place | None]:
+        """The places, with only the water that has this quantity."""
+        return surveyed.places_at(self.depth_m, self.thickness_m)
+
+
+def fit_fields(surveyed: Survey, quantities: Sequence[Quantity], record: Delayed) -> list[Delayed]:
+    """A delayed `Field` for each quantity. Those with values at the same casts share their corrected weights."""
+    fields = []
+    weights: dict[bytes, Delayed] = {}
+    for quantity in quantities:
+        valid = np.isfinite(quantity.values)
+        if (positions := np.packbits(valid).tobytes()) not in weights:
+            weights[positions] = _corrected_weights(surveyed.record, record, valid)
+        wet = [place for place in quantity.places(surveyed) if place]
+        trials = wet[:: len(wet) // TRIAL_PARTITIONS + 1]
+        arguments = (dask.delayed(argument, traverse=False) for argument in (quantity, trials))
+        fields.append(dask.delayed(_fit_field)(record, weights[positions], *arguments))
+    return fields
+
+
+def _corrected_weights(record: Record, shared: Delayed, valid: np.ndarray) -> Delayed:
+    mask = dask.delayed(valid, traverse=False)
+    bandwidth = dask.delayed(_bandwidth)(shared, mask)
+    years = [record.casts.between(start, start + 12) for start in range(*record.months, 12)]
+    return dask.delayed(np.concatenate)([dask.delayed(_weigh)(shared, mask, year, bandwidth) for year in years])
+
+
+def _bandwidth(record: Record, valid: np.ndarray) -> float:
+    return choose_bandwidth_km(_valid_casts(record, valid, record.casts.between(*record.baseline)))
+
+
+def _weigh(record: Record, valid: np.ndarray, span: slice, bandwidth_km: float) -> np.ndarray:
+    weights = np.zeros(span.stop - span.start)
+    weights[valid[span]] = corrected_weights(_valid_casts(record, valid, span), bandwidth_km)
+    return weights
+
+
+def _valid_casts(record: Record, valid: np.ndarray, span: slice) -> Casts:
+    return record.casts.take(span.start + np.flatnonzero(valid[span]))
+
+
+def _fit_field(record: Record, corrected: np.ndarray, quantity: Quantity, trials: list[Place]) -> "Fitted":
+    values, casts = quantity.values.astype(float), record.casts
+    if quantity.first_guess:
+        values -= quantity.first_guess.at(casts.lon, casts.lat, casts.time)
+    field = Field(values, corrected, fit_model(record, values, corrected, quantity.gross_error_floor))
+    return Fitted(field, choose_spread(record, field, trials), quantity.first_guess)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A field, less the user's first guess if there is one, and the spread that suits it."""
+
+    field: Field
+    spread: Spread
+    first_guess: Gridded | None
+
+    def estimate(self, record: Record, place: Place, method: Method) -> tuple[Series, Weights]:
+        series, weights = estimate_series(record, self.field, place, method, self.spread)
+        if self.first_guess:
+            series = series._replace(mean=series.mean + self._users_guess(record, place.water))
+        return series, weights
+
+    def sums(self, record: Record, water: Water, series: Series, weights: Weights) -> Sums | None:
+        """What `estimate` gave, in a form that can be rolled up. None if nothing could be fitted."""
+        if not (model := self.field.model):
+            return None
+        guess = model.offset + water.mean(model.climatology)[np.arange(*record.months) % 12]
+        return Sums.of(water, series, weights, guess + self._users_guess(record, water), model.residuals)
+
+    def _users_guess(self, record: Record, water: Water) -> np.ndarray | float:
+        if not self.first_guess:
+            return 0.0
+        return self.first_guess.area_means(water.lon, water.lat, water.share)[np.arange(*record.months) % 12]

@@ -1,0 +1,141 @@
+"""The Dask graph of the estimate stage: a fit for each quantity, then tasks for its partitions and its totals."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import dask
+import numpy as np
+import xarray as xr
+from dask.delayed import Delayed
+
+from driftmean.estimate.casts import Record
+from driftmean.estimate.flags import Flag
+from driftmean.estimate.periods import Period, Periods
+from driftmean.estimate.rollups import RollUp, Sums, join, roll_up
+from driftmean.estimate.series import Method, Place, Series
+from driftmean.fitting import Fitted, Quantity, fit_fields
+from driftmean.totals import Totals
+
+TASKS_PER_FIELD = 32
+
+Results = list[Series | RollUp]  # for one water: one for each kind of period
+
+
+class Estimates(NamedTuple):
+    """What is found for one quantity.
+
+    Attributes
+    ----------
+    tables
+        By period and "partition" or "total": the parts of a `Series` or `RollUp` on (time, water), and `sea_area`.
+    residuals
+        For a thin layer, those of the baseline's casts, with NaN for the other casts.
+    """
+
+    tables: dict[tuple[Period, str], xr.Dataset]
+    gross_errors: int
+    residuals: np.ndarray | None
+
+
+class _Job(NamedTuple):
+    place: Place | None
+    is_partition: bool
+    totals: list[int]
+
+
+class _Batch(NamedTuple):
+    partitions: list[Results]
+    sums: dict[int, Sums]
+
+
+def estimate_quantities(
+    totals: Totals, quantities: Sequence[Quantity], method: Method, calendars: list[Periods]
+) -> list[Estimates]:
+    """Estimate each quantity in every partition and total, for each of `calendars`, whose first is the months."""
+    record = _whole(totals.surveyed.record)
+    fields = fit_fields(totals.partitions, quantities, record)
+    periods = _whole(calendars)
+    tasks = [
+        _tasks(totals, quantity, record, fitted, method, periods)
+        for quantity, fitted in zip(quantities, fields, strict=True)
+    ]
+    return list(dask.compute(*tasks))
+
+
+def _tasks(
+    totals: Totals, quantity: Quantity, record: Delayed, fitted: Delayed, method: Method, calendars: Delayed
+) -> Delayed:
+    places, count = quantity.places(totals.surveyed), len(totals.partitions.places)
+    jobs = [_Job(place, k < count, totals.of_place[k]) for k, place in enumerate(places)]
+    size = len(jobs) // TASKS_PER_FIELD + 1
+    batches = [
+        dask.delayed(_estimate_batch)(record, fitted, _whole(jobs[k : k + size]), method, calendars)
+        for k in range(0, len(jobs), size)
+    ]
+    areas = {axis: totals.areas_km2(axis, quantity.depth_m, quantity.thickness_m) for axis in ("partition", "total")}
+    rolled = []
+    for total, among in enumerate(totals.places_in()):
+        needed = [batches[k] for k in sorted({k // size for k in among})]
+        rolled.append(dask.delayed(_estimate_total)(record, fitted, needed, total, areas["total"][total], calendars))
+    return dask.delayed(_gather)(record, fitted, batches, rolled, _whole(areas), calendars, quantity.thickness_m > 0)
+
+
+def _whole(argument: object) -> Delayed:
+    """Keep Dask from searching through an argument, and from copying it into every task."""
+    return dask.delayed(argument, traverse=False)
+
+
+def _estimate_batch(
+    record: Record, fitted: Fitted, jobs: list[_Job], method: Method, calendars: list[Periods]
+) -> _Batch:
+    months, *longer = calendars
+    partitions: list[Results] = []
+    parts = defaultdict(list)
+    for place, is_partition, totals in jobs:
+        series, sums = Series.empty(len(months), Flag.NO_SEA), None
+        if place:
+            series, weights = fitted.estimate(record, place, method)
+            sums = fitted.sums(record, place.water, series, weights) if totals or longer else None
+        if is_partition:
+            partitions.append([series, *_roll_ups(record, fitted, sums, bool(place), longer)])
+        if sums:
+            for total in totals:
+                parts[total].append(sums)
+    return _Batch(partitions, {total: join(sums) for total, sums in parts.items()})
+
+
+def _estimate_total(
+    record: Record, fitted: Fitted, batches: list[_Batch], total: int, area_km2: float, calendars: list[Periods]
+) -> Results:
+    parts = [batch.sums[total] for batch in batches if total in batch.sums]
+    return _roll_ups(record, fitted, join(parts) if parts else None, area_km2 > 0, calendars)
+
+
+def _roll_ups(record: Record, fitted: Fitted, sums: Sums | None, wet: bool, calendars: list[Periods]) -> Results:
+    if sums and fitted.field.model:
+        return [roll_up(record, fitted.field.model, sums, periods) for periods in calendars]
+    return [RollUp.empty(periods, Flag.INCOMPLETE if wet else Flag.NO_SEA) for periods in calendars]
+
+
+def _gather(
+    record: Record,
+    fitted: Fitted,
+    batches: list[_Batch],
+    totals: list[Results],
+    areas: dict[str, np.ndarray],
+    calendars: list[Periods],
+    is_layer: bool,
+) -> Estimates:
+    tables = {}
+    partitions = [results for batch in batches for results in batch.partitions]
+    for axis, waters in (("partition", partitions), ("total", totals)):
+        for periods, rows in zip(calendars, zip(*waters, strict=True), strict=bool(waters)):
+            parts = zip(rows[0]._fields, zip(*rows, strict=True), strict=True)
+            table = {name.rstrip("_"): (("time", axis), np.transpose(part)) for name, part in parts}
+            tables[periods.name, axis] = xr.Dataset(table | {"sea_area": (axis, areas[axis])})
+    model, residuals = fitted.field.model, None
+    if is_layer:
+        residuals, span = np.full(len(record.casts), np.nan, np.float32), record.casts.between(*record.baseline)
+        residuals[span] = model.residuals[span] if model else np.nan
+    return Estimates(tables, model.gross_errors if model else 0, residuals)
