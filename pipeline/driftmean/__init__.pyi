@@ -21,6 +21,7 @@ from .product.plots import plot_series as plot_series
 from .product.plots import plot_weights as plot_weights
 from .product.tidy import export as export
 from .product.tidy import to_table as to_table
+from .regional import regional_mean as regional_mean
 from .run import run as run
 from .validation import validate as validate
 from .weighing import cast_weights as cast_weights

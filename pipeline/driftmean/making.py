@@ -11,7 +11,7 @@ from driftmean.estimate.periods import Period, Periods
 from driftmean.gaps import partial_months
 from driftmean.means import all_means
 from driftmean.partition import Layout
-from driftmean.product import assemble
+from driftmean.product.assemble import assemble
 from driftmean.product.attributes import means_in
 from driftmean.survey import Baseline
 from driftmean.workers import stage
@@ -56,7 +56,7 @@ def make_products(
     for name in means_in(products["month"]):
         if not products["month"][name].count():
             logger.warning("No %s mean could be given; %s_flag says why", name, name)
-    gross = (means["month"].get(f"{name}_gross_errors", [0])[0] for name in settings.variables)
+    gross = (means["month"][f"{name}_gross_errors"][0] for name in settings.variables)
     return products, dict(zip(settings.variables, map(int, gross), strict=True))
 
 

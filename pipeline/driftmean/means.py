@@ -56,12 +56,12 @@ def all_means(
     totals = Totals.of(layout, surveyed) if roll_ups else Totals.none(surveyed)
     calendars = [Periods.of(months, period) for period in dict.fromkeys(("month", *roll_ups))]
     levels = level_quantities(casts, surveyed, variables, first_guess if method == "anomaly" else None)
-    layered = variables_to_read(variables, layers) if layers else ()
+    layered = [name for name in variables_to_read(variables, layers) if layers and f"{name}_layer" in casts]
     thin = [quantity for variable in layered for quantity in _thin_quantities(casts, surveyed, variable)]
     estimates = iter(estimate_quantities(totals, levels + thin, method, calendars))
 
     means = {periods.name: xr.Dataset() for periods in calendars}
-    for variable in variables if levels else ():
+    for variable in variables:
         by_depth = [next(estimates) for _ in casts.depth]
         means["month"][f"{variable}_gross_errors"] = "depth", [one.gross_errors for one in by_depth]
         for period, axis, table in _side_by_side(by_depth, "depth"):

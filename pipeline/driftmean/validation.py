@@ -11,6 +11,8 @@ from driftmean.errors import InputError
 from driftmean.ingest.gridded import read_analysis
 from driftmean.means import monthly_means
 from driftmean.partition import cells_at_depth
+from driftmean.product.attributes import means_in
+from driftmean.product.netcdf import layer_names
 from driftmean.study import Study
 from driftmean.survey import months_since
 from driftmean.workers import computing, stage
@@ -40,10 +42,11 @@ def validate(
     Returns
     -------
     pandas.DataFrame
-        A row for each variable, depth, region and band, and one named "all" for each variable and depth. `months` is
-        how many were compared; `bias` and `rmse` are the mean and root mean square of the differences; `stated` is the
-        root mean square that the errors predict; `ratio` is the root mean square of each difference over its
-        prediction, about 1 for sound errors; `coverage` is the share inside the 95 % interval.
+        A row for each variable, depth or layer, region and band, and one named "all" for each variable and depth. On a
+        map, the boxes of a band share a row. `months` is how many means were compared; `bias` and `rmse` are the mean
+        and root mean square of the differences; `stated` is the root mean square that the errors predict; `ratio` is
+        the root mean square of each difference over its prediction, about 1 for sound errors; `coverage` is the share
+        inside the 95 % interval.
 
     Examples
     --------
@@ -69,7 +72,8 @@ def verdicts(table: pd.DataFrame) -> list[str]:
     for (variable, depth), ratio in table.ratio.xs(("all", "all"), level=("region", "band")).items():
         too = "small" if ratio > SOUND_RATIOS[1] else "large" if ratio < SOUND_RATIOS[0] else None
         verdict = f"the stated errors are too {too}" if too else "the stated errors hold"
-        lines.append(f"{variable} at {depth:g} m: the differences are {ratio:.2f} times those predicted, so {verdict}")
+        where = depth if isinstance(depth, str) else f"{depth:g} m"
+        lines.append(f"{variable} at {where}: the differences are {ratio:.2f} times those predicted, so {verdict}")
     return lines
 
 
@@ -91,7 +95,8 @@ def _between_halves(study: Study, seed: int) -> pd.DataFrame:
             one[variable] - other[variable],
             (one[f"{variable}_standard_error"] ** 2 + other[f"{variable}_standard_error"] ** 2) ** 0.5,
         )
-        for variable in study.settings.estimate.variables
+        for variable in means_in(one)
+        if not variable.endswith("per_area")  # which would repeat the heat content
     )
 
 
@@ -127,18 +132,23 @@ def _estimate(study: Study, casts: xr.Dataset, months: np.ndarray, variables: li
             method=settings.method,
             baseline=(first, last) if first <= last else None,
             first_guess=settings.first_guess,
+            layers=() if variables else settings.layers,
         )
 
 
 def _rows(study: Study, variable: str, difference: xr.DataArray, stated: xr.DataArray) -> pd.DataFrame:
     layout, edges = study.layout, study.layout.latitude_edges
     level, partition, month = np.nonzero(np.isfinite(difference.values.T))
-    regions = np.array([layout.names[part.region] for part in layout.partitions])
+    regions = np.array(
+        [layout.names[part.region] if layout.longitude_edges is None else "map" for part in layout.partitions]
+    )
+    settings = study.settings.estimate
+    depths = layer_names(settings.layers) if "layer" in difference.dims else np.array(settings.depths)
     bands = np.array([f"{edges[part.band]:g} to {edges[part.band + 1]:g}" for part in layout.partitions])
     return pd.DataFrame(
         {
             "variable": variable,
-            "depth": np.array(study.settings.estimate.depths)[level],
+            "depth": depths[level],
             "region": regions[partition],
             "band": bands[partition],
             "difference": difference.values[month, partition, level],

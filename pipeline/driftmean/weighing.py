@@ -17,7 +17,7 @@ from driftmean.workers import stage
 
 def cast_weights(
     config: Config,
-    region: str,
+    region: str | float,
     month: str,
     lat: float | None = None,
     *,
@@ -29,8 +29,8 @@ def cast_weights(
     Parameters
     ----------
     config : path, mapping or Settings
-    region : str
-        The region's name.
+    region : str or float
+        The region's name. On a map, any longitude in the box.
     month : str
         Such as "2010-07".
     lat : float, optional
@@ -97,7 +97,9 @@ def cast_weights(
     )
 
 
-def _find_partition(layout: Layout, region: str, lat: float | None) -> int:
+def _find_partition(layout: Layout, region: str | float, lat: float | None) -> int:
+    if layout.longitude_edges is not None:
+        region = layout.names[_find_column(layout.longitude_edges, region)]
     if region not in layout.names:
         raise InputError(f"there is no region {region!r} among {', '.join(layout.names)}")
     edges = layout.latitude_edges
@@ -113,3 +115,13 @@ def _find_partition(layout: Layout, region: str, lat: float | None) -> int:
     if not found:
         raise InputError(f"region {region!r} has no water in a band at latitude {lat}")
     return found[-1]
+
+
+def _find_column(edges: np.ndarray, lon: str | float) -> int:
+    try:
+        east = edges[0] + (float(lon) - edges[0]) % 360
+    except ValueError:
+        raise InputError(f"a map has no regions: give a longitude in place of {lon!r}") from None
+    if not east <= edges[-1]:
+        raise InputError(f"longitude {lon} is off the map, which runs from {edges[0]:g} to {edges[-1]:g}")
+    return int(np.searchsorted(edges[1:-1], east, "right"))

@@ -60,9 +60,8 @@ def assemble(
         _add_axis(product, "region", np.array(regions, str))
     if "total" in means.dims:
         _add_axis(product, "total", means.total.values.astype(str))
-    if "depth" in means.dims:
-        levels = np.array(depths, float)
-        _add_axis(product, "depth", levels, np.array([(z, z) if z else SURFACE_LAYER_M for z in levels]))
+    levels = np.array(depths, float)
+    _add_axis(product, "depth", levels, np.array([(z, z) if z else SURFACE_LAYER_M for z in levels]))
     if layers:
         _add_axis(product, "layer", layer_names(layers), np.array(layers, float))
     for name, edges in (("lat", latitude_edges), ("lon", longitude_edges)):

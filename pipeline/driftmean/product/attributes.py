@@ -118,7 +118,7 @@ def variables_of(name: str, means: xr.Dataset, period: str) -> dict[str, Attribu
     number = {**quality, "units": "1"}
     ancillary = (f"{name}_{suffix}" for suffix in ("standard_error", "count", "flag"))
     standard = quantity.standard_name
-    described = {
+    described: dict[str, Attributes] = {
         name: {
             **({"standard_name": standard} if standard else {}),
             "long_name": f"{ADJECTIVES[period]} mean {words}",
