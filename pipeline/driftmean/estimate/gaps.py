@@ -14,7 +14,7 @@ CUT_OFF_KM = 3000.0
 MAP_KM = 300.0
 # The first steps into a gap add errors that soon change sign; the later ones, errors that a whole coast shares.
 FIRST_STEPS_KM, LAST_STEP_KM = 200.0, 700.0
-ERROR_LENGTHS_KM, ERROR_GAINS = (300.0, 1200.0), (1.5, 2.0)
+ERROR_LENGTHS_KM, ERROR_GAINS = (450.0, 900.0), (1.7, 1.7)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,8 @@ from driftmean.estimate.seasons import MONTH_MEANS
 from driftmean.partition.mesh import Mesh
 
 FINE_MAP_KM, BROAD_MAP_KM, SEASON_MAP_KM = 150, 400, 1000
-CALIBRATION = 1.05  # in simulations, errors were this much larger than the fitted covariance made them
+# Set on simulations. It stands for what the covariance leaves out, and for bands that it fits less well than most.
+CALIBRATION = 1.14
 
 
 @dataclass(frozen=True, eq=False)

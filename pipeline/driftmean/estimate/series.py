@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +18,8 @@ from driftmean.estimate.weights import Spread, Weights, paper_weights, spread_we
 
 Method = Literal["anomaly", "paper"]
 
-SPREADS = [Spread(*choice) for choice in product((75, 150, 300), (0.1, 0.3))]
+SPREADS = [Spread(120, 0.2), Spread(60, 0.2), Spread(300, 0.2), Spread(120, 0.07), Spread(120, 0.5)]
+CLEAR_GAIN = 0.08  # in log variance: a smaller gain over the first spread is within the covariance's own error
 TRIAL_MONTHS = 6
 SEASONAL_LOSS = 0.15  # of the area, unsampled at one time of year and sampled at another
 GAP_DOMINANCE = 9  # extrapolation's error is three times the rest
@@ -66,14 +66,16 @@ def choose_spread(record: Record, field: Field, places: list[Place]) -> Spread:
     if field.model is None:
         return SPREADS[0]
     months = np.unique(np.linspace(record.baseline[0], record.baseline[1] - 1, TRIAL_MONTHS).round().astype(int))
-    scores = np.zeros(len(SPREADS))
+    logs: list[list[float]] = [[] for _ in SPREADS]
     for place in places:
         weigh = _weigher(record, field, field.model, place, months)
         for k, spread in enumerate(SPREADS):
             weights = weigh(spread)
             variance = _sampling_variance(record, field.model, place, weights, months)
-            scores[k] += np.log(variance[np.unique(weights.period)] + 1e-30).sum()
-    return SPREADS[scores.argmin()]
+            logs[k].extend(np.log(variance[np.unique(weights.period)] + 1e-30))
+    if not all(logs):
+        return SPREADS[0]
+    return SPREADS[np.argmin([np.mean(values) + CLEAR_GAIN * (k > 0) for k, values in enumerate(logs)])]
 
 
 def estimate_series(
