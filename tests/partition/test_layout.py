@@ -9,6 +9,7 @@ from shapely import Polygon, box
 
 from driftmean.errors import InputError
 from driftmean.partition import as_regions, cells_at_depth, divide, divide_grid, load_land
+from driftmean.partition.cells import cut_into_cells
 
 NO_LAND = shapely.MultiPolygon()
 RADIUS_KM, ECCENTRICITY = 6378.137, 0.0818191908426  # WGS 84
@@ -59,7 +60,7 @@ def test_bands_less_land():
 @given(st.integers(0, 1000))
 def test_cells_match_clipped_polygons(seed):
     shape = star(seed, radius=35)
-    cells = layout_of(a=shape).partitions[0].cells
+    [cells] = cut_into_cells(np.array([shape]), 1.0)
     west, south = np.floor(cells.lon), np.floor(cells.lat)
     pieces = shapely.segmentize(shapely.intersection(shape, box(west, south, west + 1, south + 1)), 0.05)
     assert shapely.area(pieces).sum() == pytest.approx(shape.area)
@@ -71,9 +72,16 @@ def test_cells_match_clipped_polygons(seed):
 
 @pytest.mark.parametrize("east", [30.1, 30.4, 30.7])
 def test_a_side_along_a_meridian_cuts_its_cells(east):
-    cells = layout_of(a=(-0.25, east, 0, 40)).partitions[0].cells
+    [cells] = cut_into_cells(np.array([box(-0.25, 0, east, 40)]), 1.0)
     assert cells.area_km2.sum() == pytest.approx(box_area(east + 0.25, 0, 40))
     assert (cells.lon.min(), cells.lon.max()) == pytest.approx((-0.125, (30 + east) / 2))
+
+
+@given(st.integers(0, 1000), st.floats(-100, 100))
+def test_cells_turn_with_their_region(seed, turn):
+    here, there = (layout_of(a=star(seed, lon)).partitions[0].cells for lon in (0, turn))
+    np.testing.assert_allclose(there.lon - turn, here.lon, atol=1e-3)
+    np.testing.assert_allclose(there.area_km2, here.area_km2, atol=0.01)
 
 
 def test_specks_far_apart_cost_no_more_than_their_cells():

@@ -89,7 +89,7 @@ def local_mean(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.ndarray
 
 def _halves(mesh: Mesh, casts: Casts) -> list[np.ndarray]:
     """A chequerboard that flips each year: a half holds few casts of the floats and eddies of the other."""
-    lon = (casts.lon - mesh.lon[0]) % 360
+    lon = (casts.lon - mesh.origin_lon) % 360
     block = np.clip(np.std(casts.lat), 0.01, BLOCK_DEGREES)
     side = (casts.month // 12 + (lon / block).astype(int) + ((casts.lat + 90) / block).astype(int)) % 2
     return [np.flatnonzero(side == k) for k in (0, 1)]

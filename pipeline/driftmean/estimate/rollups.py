@@ -27,10 +27,12 @@ class RollUp(NamedTuple):
     mean: np.ndarray
     standard_error: np.ndarray
     flag: np.ndarray
+    rider: np.ndarray
 
     @classmethod
     def empty(cls, periods: Periods, flag: Flag) -> "RollUp":
-        return cls(np.full(len(periods), np.nan), np.full(len(periods), np.nan), np.full(len(periods), int(flag)))
+        nothing = np.full(len(periods), np.nan)
+        return cls(nothing, nothing, np.full(len(periods), int(flag)), nothing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,8 @@ class Sums:
         The first guess, which is known in every month.
     given, departure, bias
         One where there is a mean; that mean less the first guess; and the part of it that is a known error.
+    rider
+        The mean, with the same weights, of something too small to need a first guess.
     warned
         (month, warning): one where the mean carries each of WARNINGS.
     weights
@@ -54,18 +58,21 @@ class Sums:
     given: np.ndarray
     departure: np.ndarray
     bias: np.ndarray
+    rider: np.ndarray
     warned: np.ndarray
     weights: sparse.csr_array
 
     @classmethod
-    def of(cls, water: Water, series: Series, weights: Weights, guess: np.ndarray, residuals: np.ndarray) -> Self:
+    def of(
+        cls, water: Water, series: Series, weights: Weights, guess: np.ndarray, residuals: np.ndarray, rider: np.ndarray
+    ) -> Self:
         """From `estimate_series`' results for one partition, with the monthly first guess and the casts' residuals."""
         area, months, given = water.area_km2.sum(), len(guess), np.isfinite(series.mean)
         departure = np.where(given, series.mean - guess, 0)
         bias = departure - weights.total(residuals[weights.cast], months)  # only the paper's method has one
         warned = series.flag[:, None] & WARNINGS > 0
         matrix = sparse.csr_array((weights.weight, (weights.period, weights.cast)), (months, len(residuals)))
-        return cls(water, *(area * part for part in (guess, given, departure, bias, warned, matrix)))
+        return cls(water, *(area * part for part in (guess, given, departure, bias, rider, warned, matrix)))
 
     def __add__(self, other: "Sums") -> "Sums":
         lon, lat, area_km2, nodes, shares = map(
@@ -93,8 +100,10 @@ def roll_up(record: Record, model: Model, sums: Sums, periods: Periods) -> RollU
     used = (sums.given > 0) & enough[periods.index]
     per_area = used / np.where(used, sums.given, 1)
     used_days = np.where(enough, periods.mean(used), np.nan)
-    mean = periods.mean(sums.guess / area) + periods.mean(sums.departure * per_area) / used_days
-    bias = periods.mean(sums.bias * per_area) / used_days
+    departure, bias, rider = (
+        periods.mean(part * per_area) / used_days for part in (sums.departure, sums.bias, sums.rider)
+    )
+    mean = periods.mean(sums.guess / area) + departure
 
     # In the covariance's time, all months are equally long.
     scale = per_area / np.bincount(periods.index, used).clip(1)[periods.index]
@@ -106,9 +115,9 @@ def roll_up(record: Record, model: Model, sums: Sums, periods: Periods) -> RollU
     bounds = np.column_stack([starts, starts + periods.length])
     openings, season = np.unique(starts % 12, return_inverse=True)
     seasons = ((np.arange(12)[:, None] - openings) % 12 < periods.length) / periods.length
-    variance = sampling_variance(model.covariance, record.casts, weights, water, bounds, record.mesh.lon[0])
+    variance = sampling_variance(model.covariance, record.casts, weights, water, bounds, record.mesh.origin_lon)
     variance *= (water.mean(model.season) @ seasons)[season]
     variance += gap_variance(record, model, water, seasons)[season] + bias**2
 
     flag = (periods.mean(sums.warned / area) > SMALL_SHARE) @ WARNINGS + (missing > 1e-9) * int(Flag.FILLED_IN)
-    return RollUp(mean, np.sqrt(variance), np.where(enough, flag, int(Flag.INCOMPLETE)))
+    return RollUp(mean, np.sqrt(variance), np.where(enough, flag, int(Flag.INCOMPLETE)), rider)

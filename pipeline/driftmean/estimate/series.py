@@ -156,11 +156,11 @@ def _weigher(
 def gap_variance(record: Record, model: Model, water: Water, seasons: np.ndarray) -> np.ndarray:
     """What extrapolating the first guess adds, for each column of `seasons`: shares of the twelve calendar months."""
     terms = zip(model.gaps.sigmas, ERROR_LENGTHS_KM, strict=True)
-    origin = record.mesh.lon[0]
+    origin = record.mesh.origin_lon
     return np.sum([area_variance(water, water.at_cells(sigma) @ seasons, length, origin) for sigma, length in terms], 0)
 
 
 def _sampling_variance(record: Record, model: Model, place: Place, weights: Weights, months: np.ndarray) -> np.ndarray:
     bounds = np.stack([months, months + 1], axis=1)
-    variance = sampling_variance(model.covariance, record.casts, weights, place.water, bounds, record.mesh.lon[0])
+    variance = sampling_variance(model.covariance, record.casts, weights, place.water, bounds, record.mesh.origin_lon)
     return variance * place.water.mean(model.season)[months % 12]

@@ -28,8 +28,8 @@ class Cells:
         return len(self.lon)
 
 
-def cut_into_cells(seas: np.ndarray, degrees: np.ndarray | float) -> list[Cells]:
-    """Cut each multipolygon by a grid of its own spacing, whose lines start from 180°W and 90°S.
+def cut_into_cells(seas: np.ndarray, degrees: np.ndarray | float, west: float = -180) -> list[Cells]:
+    """Cut each multipolygon by a grid of its own spacing, whose lines start from 90°S and from `west`, 180°W or beyond.
 
     Edges are straight in longitude and latitude, so one along a parallel stays on it.
 
@@ -40,7 +40,7 @@ def cut_into_cells(seas: np.ndarray, degrees: np.ndarray | float) -> list[Cells]
     (array([0.5 , 1.25]), array([12308.,  6154.]))
     """
     degrees = np.broadcast_to(degrees, len(seas))
-    sea, start, end = _outline_in_cells(seas, degrees)
+    sea, start, end = _outline_in_cells(seas, degrees, west)
     corner = np.floor((start + end) / 2).astype(np.int64).clip(0)
     shape = (len(seas), *(corner.max(axis=0, initial=0) + 1))
     keys, cell = np.unique(np.ravel_multi_index((sea, *corner.T), shape), return_inverse=True)
@@ -71,11 +71,27 @@ def cut_into_cells(seas: np.ndarray, degrees: np.ndarray | float) -> list[Cells]
     wet = wet[np.argsort(keys[wet], kind="stable")]
     x = ((xy + x_moment * height)[wet] / area[wet]).clip(0, 1)
     y = ((yy + width * height**2 / 2)[wet] / area[wet]).clip(0, height[wet])
-    lon = (column[wet] + x) * step[wet] - 180
+    lon = (column[wet] + x) * step[wet] + west
     lat = EQUAL_AREA(np.zeros_like(y), south[wet] + y, inverse=True)[1]
     area_km2 = (area * step)[wet] * KM_PER_DEGREE
     splits = np.searchsorted(sea[wet], np.arange(1, len(seas)))
     return [Cells(*arrays) for arrays in zip(*(np.split(a, splits) for a in (lon, lat, area_km2)), strict=True)]
+
+
+def central_longitude(seas: np.ndarray) -> float:
+    """The direction of ∬ exp(i lon) over the seas, by Green's theorem, so cuts and the date line leave no mark.
+
+    Examples
+    --------
+    >>> round(central_longitude(np.array([shapely.box(160, 0, 180, 9), shapely.box(-180, 0, -170, 9)])), 6)
+    175.0
+    """
+    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(seas)))
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    lon, lat = np.radians(points.T)
+    edges = np.exp(0.5j * (lon[1:] + lon[:-1])) * np.sinc(np.diff(lon) / (2 * np.pi)) * np.diff(lat)
+    total = -1j * edges[ring[1:] == ring[:-1]].sum()
+    return float(np.degrees(np.angle(total + 1e-12)))  # a full ring has no middle, and takes Greenwich
 
 
 def _northing(rows: np.ndarray, degrees: np.ndarray) -> np.ndarray:
@@ -88,13 +104,13 @@ def _expand(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return index, np.arange(len(index)) - (counts.cumsum() - counts)[index]
 
 
-def _outline_in_cells(seas: np.ndarray, degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _outline_in_cells(seas: np.ndarray, degrees: np.ndarray, west: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Split anticlockwise outlines at the grid lines. Returns each bit's sea, start and end, in grid units."""
     polygons, sea = shapely.get_parts(shapely.orient_polygons(seas), return_index=True)
     rings, polygon = shapely.get_rings(polygons, return_index=True)
     points, ring = shapely.get_coordinates(rings, return_index=True)
     sea = sea[polygon][ring]
-    points = (points + np.array([180, 90])) / degrees[sea, None]
+    points = (points + np.array([-west, 90])) / degrees[sea, None]
     # Edges along a meridian add nothing to an integral over longitude.
     edges = np.flatnonzero((ring[:-1] == ring[1:]) & (points[:-1, 0] != points[1:, 0]))
     sea, start, end = sea[edges], points[edges], points[edges + 1]

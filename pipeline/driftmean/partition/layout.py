@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from driftmean.errors import InputError
-from driftmean.partition.cells import Cells, cut_into_cells
+from driftmean.partition.cells import Cells, central_longitude, cut_into_cells
 from driftmean.partition.dateline import DECIMALS, merge, polygons_of
 from driftmean.partition.members import casts_within, wrap
 
@@ -126,7 +126,9 @@ def divide(regions: gpd.GeoDataFrame, land: shapely.Geometry, latitude_edges: Se
         raise InputError(f"No region has water between the latitude edges {edges[0]:g} and {edges[-1]:g}.")
     seas = _clip(kept[:, None], shapely.box(-180, edges[:-1], 180, edges[1:]))
     halvings = np.ceil(np.log2(CELLS_PER_REGION / np.maximum(shapely.area(kept), 1e-12)) / 2).clip(0, MOST_HALVINGS)
-    partitions = _partitions(seas, np.repeat(0.5**halvings, seas.shape[1]))
+    # The cells turn with the water, so that the result does not depend on where Greenwich is.
+    west = central_longitude(kept) % 1 - 181
+    partitions = _partitions(seas, np.repeat(0.5**halvings, seas.shape[1]), west)
 
     inside = np.reshape([partition.area_km2 for partition in partitions], seas.shape).sum(axis=1)
     beyond = cut_into_cells(_clip(waters, shapely.box(-180, -90, 180, 90) - span), 1.0)
@@ -188,8 +190,8 @@ def _clip(shapes: np.ndarray, windows: np.ndarray | shapely.Geometry) -> np.ndar
     return result.reshape(clipped.shape)
 
 
-def _partitions(seas: np.ndarray, degrees: np.ndarray | float) -> list[Partition]:
-    all_cells = cut_into_cells(seas.ravel(), degrees)
+def _partitions(seas: np.ndarray, degrees: np.ndarray | float, west: float = -180) -> list[Partition]:
+    all_cells = cut_into_cells(seas.ravel(), degrees, west)
     return [
         Partition(region, band, sea, float(cells.area_km2.sum()), cells)
         for ((region, band), sea), cells in zip(np.ndenumerate(seas), all_cells, strict=True)

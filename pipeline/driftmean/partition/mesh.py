@@ -1,12 +1,13 @@
 """A one-degree mesh over the water around the partitions, whose links stop at land."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from driftmean.partition.cells import central_longitude
 from driftmean.partition.dateline import polygons_of
 from driftmean.partition.layout import Layout
 from driftmean.partition.members import wrap
@@ -39,13 +40,15 @@ class Mesh:
     """Nodes one degree apart, numbered row by row.
 
     `east` and `north` are (lat, lon) arrays that say whether open water joins a node to the next one. The last column
-    is joined to the first only on a mesh that circles the globe.
+    is joined to the first only on a mesh that circles the globe. Whatever else needs a first meridian counts from
+    `origin_lon`.
     """
 
     lon: NDArray[np.float64]
     lat: NDArray[np.float64]
     east: NDArray[np.bool_]
     north: NDArray[np.bool_]
+    origin_lon: float = 0.0
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -73,7 +76,7 @@ class Mesh:
         if len(self.lon) < 360:
             columns = np.arange(columns.min(), columns.max() + 1)
         window = np.ix_(rows, columns)
-        part = Mesh(self.lon[columns], self.lat[rows], self.east[window], self.north[window])
+        part = Mesh(self.lon[columns], self.lat[rows], self.east[window], self.north[window], self.origin_lon)
         part.east[:, -1] &= len(columns) == 360
         part.north[-1] = False
         return part, np.ravel_multi_index(window, self.shape).ravel().astype(np.int32)
@@ -127,13 +130,15 @@ def build_mesh(layout: Layout, barriers: shapely.Geometry, margin_km: float) -> 
 
     Its meridians are counted from the middle of the water, so turning everything about the axis changes nothing.
     """
-    lon = wrap(_central_longitude(np.array([partition.sea for partition in layout.partitions])) + np.arange(360.0))
-    globe = Mesh(lon, np.arange(-89.5, 90), np.ones((180, 360), bool), np.ones((180, 360), bool))
+    # The offset keeps nodes off the middles of cells, and off the edges of boxes drawn in whole degrees.
+    origin = central_longitude(np.array([partition.sea for partition in layout.partitions])) + 0.37
+    all_open = np.ones((180, 360), bool)
+    globe = Mesh(wrap(origin + np.arange(360.0)), np.arange(-89.5, 90), all_open, all_open, origin)
     cells = [partition.cells for partition in layout.partitions]
     mesh, _ = globe.around(np.concatenate([c.lon for c in cells]), np.concatenate([c.lat for c in cells]), margin_km)
     nodes = np.stack(mesh.positions(), axis=1).reshape(*mesh.shape, 2)
     east, north = (_open_water(nodes, nodes + np.array(step), barriers) for step in ([1, 0], [0, 1]))
-    return Mesh(mesh.lon, mesh.lat, mesh.east & east, mesh.north & north)
+    return replace(mesh, east=mesh.east & east, north=mesh.north & north)
 
 
 def _open_water(start: np.ndarray, end: np.ndarray, barriers: shapely.Geometry) -> NDArray[np.bool_]:
@@ -143,14 +148,3 @@ def _open_water(start: np.ndarray, end: np.ndarray, barriers: shapely.Geometry) 
     lines = clear & (ends[..., 0, :] != ends[..., 1, :]).any(axis=-1)
     clear[lines] = ~shapely.intersects(barriers, shapely.linestrings(ends[lines]))
     return clear
-
-
-def _central_longitude(seas: np.ndarray) -> float:
-    """The direction of ∬ exp(i lon) over the seas, by Green's theorem, so cuts and the date line leave no mark."""
-    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(seas)))
-    points, ring = shapely.get_coordinates(rings, return_index=True)
-    lon, lat = np.radians(points.T)
-    edges = np.exp(0.5j * (lon[1:] + lon[:-1])) * np.sinc(np.diff(lon) / (2 * np.pi)) * np.diff(lat)
-    total = -1j * edges[ring[1:] == ring[:-1]].sum()
-    # A full ring has no middle. The offset keeps nodes off the edges of boxes and of land drawn in whole degrees.
-    return float(np.degrees(np.angle(total + 1e-9))) + 0.37

@@ -1,0 +1,93 @@
+"""The fitted covariance, and the variance of a weighted mean under it."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from driftmean.estimate.casts import Casts, on_sphere
+from driftmean.estimate.covariance import LENGTHS_KM, MEMORIES_MONTHS, Covariance, fit_shares
+from driftmean.estimate.variance import area_variance, sampling_variance
+from driftmean.estimate.water import Water
+from driftmean.estimate.weights import Weights
+from driftmean.partition.mesh import Stencil
+from seas import floats
+
+UNIT = np.ones((1, 2), np.float32)
+
+
+def on_one_node(count):
+    return Stencil(np.zeros((count, 4), np.int32), np.full((count, 4), 0.25, np.float32))
+
+
+def casts_in(box, count, months, seed):
+    columns = floats(count, months, box, seed)
+    return Casts(*(column[columns[2].argsort()] for column in columns), on_one_node(len(columns[0])))
+
+
+def water_of(box):
+    lon, lat = (axis.ravel() for axis in np.meshgrid(np.linspace(*box[:2], 30), np.linspace(*box[2:], 30)))
+    return Water(lon, lat, np.cos(np.radians(lat)), on_one_node(len(lon)))
+
+
+def bell(a, b, length):
+    return np.exp(-0.5 * cdist(on_sphere(a.lon, a.lat), on_sphere(b.lon, b.lat), "sqeuclidean") / length**2)
+
+
+def decay(a, b, memory):
+    return np.exp(-abs(a[:, None] - b) / memory)
+
+
+@pytest.mark.parametrize("box", [(-8, 8, -6, 6), (165, 195, 52, 64)])
+@pytest.mark.parametrize(("length", "memory"), [(0, 2), (1, 1), (2, 0), (3, 1), (4, 0)])
+def test_the_lattice_agrees_with_the_double_sum(box, length, memory):
+    casts, water = casts_in(box, 15, 12, length), water_of(box)
+    bounds = np.array([[k, k + 1] for k in range(1, 10)] + [[2, 8]])
+    chosen = [np.flatnonzero((casts.time > start - 0.3) & (casts.time < end + 0.3)) for start, end in bounds]
+    period = np.repeat(np.arange(len(bounds)), list(map(len, chosen)))
+    weights = Weights(np.concatenate(chosen), period, np.random.default_rng(0).random(len(period))).normalised()
+    shares = np.zeros((len(LENGTHS_KM), len(MEMORIES_MONTHS)))
+    shares[length, memory] = 2
+    found = sampling_variance(Covariance(shares, 0, 0, UNIT), casts, weights, water, bounds, 0)
+
+    length, memory, expected = LENGTHS_KM[length], MEMORIES_MONTHS[memory], []
+    for k, (start, end) in enumerate(bounds):
+        some, weight = casts.take(chosen[k]), weights.weight[period == k]
+        days = start + (end - start) * (np.arange(400) + 0.5) / 400
+        expected.append(
+            weight @ (bell(some, some, length) * decay(some.time, some.time, memory)) @ weight
+            - 2 * weight @ (bell(some, water, length) @ water.share * decay(some.time, days, memory).mean(axis=1))
+            + water.share @ bell(water, water, length) @ water.share * decay(days, days, memory).mean()
+        )
+    assert np.mean(found / 2 / expected) == pytest.approx(1, abs=0.12)
+    np.testing.assert_allclose(found / 2, expected, rtol=0.3)
+
+
+def test_noise_of_casts_and_of_floats_averages_as_it_should():
+    casts = casts_in((0, 9, 0, 9), 10, 1, 0)
+    weights = Weights(np.arange(30), np.zeros(30, int), np.full(30, 1 / 30))
+    covariance = Covariance(np.zeros((len(LENGTHS_KM), len(MEMORIES_MONTHS))), 4, 9, UNIT)
+    variance = sampling_variance(covariance, casts, weights, water_of((0, 9, 0, 9)), np.array([[0, 1]]), 0)
+    assert variance == pytest.approx([4 / 10 + 9 / 30])
+
+
+@pytest.mark.parametrize("box", [(0, 30, -10, 10), (-180, 168, 80, 89.9)])
+def test_the_variance_of_an_area_mean(box):
+    water = water_of(box)
+    expected = 9 * water.share @ bell(water, water, 300) @ water.share
+    assert area_variance(water, np.full((len(water.lon), 1), 3.0), 300, 0) == pytest.approx([expected], rel=0.1)
+
+
+def test_a_known_covariance_is_recovered():
+    casts, rng = casts_in((0, 20, -8, 8), 100, 12, 0), np.random.default_rng(0)
+    true = bell(casts, casts, 130) * decay(casts.time, casts.time, 1) + 0.3 * np.eye(len(casts))
+    true += 0.5 * (casts.platform[:, None] == casts.platform)
+    fits = [
+        fit_shares(casts, residuals, np.ones(len(casts)), np.ones((len(casts), 2)))
+        for residuals in (np.linalg.cholesky(true) @ rng.standard_normal((len(casts), 6))).T
+    ]
+    shares, float_share, cast_share = (np.mean(part, axis=0) for part in zip(*fits, strict=True))
+    # Casts ten days apart cannot tell noise from small, brief eddies, so only the total shows the noise.
+    assert (float_share, shares.sum() + cast_share) == pytest.approx((0.5, 1.3), abs=0.12)
+    for distance, lag in [(50, 0.1), (130, 0.1), (130, 1), (400, 0.1)]:
+        fitted = np.sum(shares * np.exp(-0.5 * (distance / LENGTHS_KM[:, None]) ** 2 - lag / MEMORIES_MONTHS))
+        assert fitted == pytest.approx(np.exp(-0.5 * (distance / 130) ** 2 - lag), abs=0.1)

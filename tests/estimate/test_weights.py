@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+from driftmean.estimate.casts import Casts
+from driftmean.estimate.seasons import HARMONICS, TERMS, harmonics, normal_matrices, solve_ridge
+from driftmean.estimate.weights import Spread, corrected_weights, spread_weights
+from driftmean.partition.mesh import Mesh
+
+OPEN = np.arange(21)[:, None] + np.zeros(21) < 20
+MESH = Mesh(np.arange(21.0), np.arange(-10.0, 11), OPEN.T, OPEN)
+
+
+def casts_at(lon, lat, time):
+    lon, lat, time = (np.array(column, float) for column in np.broadcast_arrays(lon, lat, time))
+    return Casts(lon, lat, time, np.arange(len(lon)), MESH.locate(lon, lat, shapely.MultiPolygon()))
+
+
+def spread(casts, months=(0,), barrier=99):
+    area, corrected = np.ones(MESH.size), corrected_weights(casts, 60)
+    return spread_weights(MESH, area, casts, corrected, np.array(months), Spread(120, 0.2), barrier)
+
+
+@given(st.integers(0, 1000))
+def test_corrected_weights_follow_the_papers_formula(seed):
+    casts = casts_at(*np.random.default_rng(seed).uniform([0, -3], [8, 3], (150, 2)).T, 0.5)
+    kernel = np.exp(-0.5 * cdist(casts.points_km(), casts.points_km(), "sqeuclidean") / 60**2)
+    density, variance = kernel.mean(axis=1), kernel.var(axis=1, ddof=1) / 150
+    expected = np.maximum(1 - variance / density**2, 0.5) / (150 * density)
+    np.testing.assert_allclose(corrected_weights(casts, 60), expected, rtol=2e-3)
+
+
+def test_a_crowd_weighs_as_much_as_the_few_on_the_other_side():
+    casts = casts_at([5] * 3 + [15] * 60, 0, 0.5)
+    assert spread(casts).weight[:3].sum() == pytest.approx(0.5, abs=0.03)
+
+
+def test_the_next_month_counts_a_little_unless_the_baseline_ends():
+    casts = casts_at([10] * 4, 0, [0.5, 0.99, 1.1, 1.6])
+    weights = spread(casts)
+    assert weights.cast.tolist() == [0, 1, 2]
+    assert weights.weight[0] > weights.weight[2] > 0
+    assert spread(casts, barrier=1).cast.tolist() == [0, 1]
+
+
+@given(st.integers(0, 1000))
+def test_the_seasonal_regression_is_ridge_regression(seed):
+    rng = np.random.default_rng(seed)
+    time, values, ridge = rng.uniform(0, 60, 40), rng.standard_normal(40), rng.uniform(0.5, 20, TERMS)
+    angles = np.outer(time, np.arange(1, HARMONICS + 1)) * np.pi / 6
+    terms = np.column_stack([np.ones(40), np.sqrt(2) * np.stack([np.cos(angles), np.sin(angles)], 2).reshape(40, -1)])
+    matrices = normal_matrices(harmonics(time, 2 * HARMONICS).sum(axis=0, keepdims=True))
+    found = solve_ridge(matrices, (values @ terms)[None].astype(np.float32), ridge)[0]
+    np.testing.assert_allclose(found, np.linalg.solve(terms.T @ terms + np.diag(ridge), values @ terms), atol=1e-3)
