@@ -3,14 +3,14 @@
 import os
 
 import netCDF4
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from driftmean.ingest import find_files, open_profiles
 from driftmean.product import Provenance, open_product, summarise
+from driftmean.product.attributes import means_in
 from driftmean.product.labels import latitude_name, step_names
-from driftmean.product.picking import PLACE_AXES, means_in
+from driftmean.product.picking import PLACE_AXES
 from driftmean.product.summary import counted, tally
 
 MOST_NAMED = 10
@@ -35,7 +35,7 @@ def info(*paths: str | os.PathLike[str]) -> str:
       surface temperature, 18.50 to 18.50: 1 accepted
     ...
     """
-    files = find_files(map(os.fspath, paths))
+    files = find_files(map(str, paths))
     products = dict.fromkeys(filter(_is_product, files))
     blocks = [[str(file), *_product_lines(open_product(file))] for file in products]
     if others := [file for file in files if file not in products]:
@@ -61,11 +61,9 @@ def _product_lines(product: xr.Dataset) -> list[str]:
         lines.append(f"{axis}: {'; '.join(names if len(names) <= MOST_NAMED else [*names[:2], '…', names[-1]])}")
     lines.append("variables: " + ", ".join(f"{name} ({product[name].units})" for name in means_in(product)))
     record = Provenance.of(product)
-    return [
-        *lines,
-        f"baseline: {product.baseline_start} to {product.baseline_end}; method: {record.settings['estimate']['method']}",
-        f"made {product.date_created} by driftmean {product.driftmean_version}, from {counted(len(record.inputs), 'file')}",
-    ]
+    method, files = record.settings["estimate"]["method"], counted(len(record.inputs), "file")
+    lines.append(f"baseline: {product.baseline_start} to {product.baseline_end}; method: {method}")
+    return [*lines, f"made {product.date_created} by driftmean {product.driftmean_version}, from {files}"]
 
 
 def _cast_lines(casts: xr.Dataset) -> list[str]:
@@ -77,7 +75,7 @@ def _cast_lines(casts: xr.Dataset) -> list[str]:
         lines.append(f"from {casts.time.min().values.astype('M8[D]')} to {casts.time.max().values.astype('M8[D]')}")
     if (lat := casts.lat.values[abs(casts.lat.values) <= 90]).size:
         lines.append(f"between {latitude_name(lat.min())} and {latitude_name(lat.max())}")
-    lines.append(counted(np.count_nonzero(pd.unique(casts.platform.values) != ""), "known platform"))
+    lines.append(counted(len(set(pd.unique(casts.platform.values)) - {""}), "known platform"))
     lines += [f"{name}: {by_word(name)}" for name in ("source", "instrument", "mode")]
     for name in ("temperature", "salinity"):
         span = f", {casts[name].min():.2f} to {casts[name].max():.2f}" if casts[name].count() else ""

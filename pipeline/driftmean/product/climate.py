@@ -55,7 +55,10 @@ def trends(
     >>> print("{0.trend:.2f}, from {0.low:.2f} to {0.high:.2f}".format(trends(series)))
     1.00, from 0.94 to 1.06
     """
-    return trends_of(pick(product, variable, **where), period, confidence)
+    result = trends_of(pick(product, variable, **where), period, confidence)
+    if not result.trend.count():
+        logger.warning("No series is long enough for a trend, which takes %d years, or 5 yearly means", FEWEST_YEARS)
+    return result
 
 
 def trends_of(data: xr.Dataset, period: Period | None = None, confidence: float = 0.95) -> xr.Dataset:
@@ -69,8 +72,6 @@ def trends_of(data: xr.Dataset, period: Period | None = None, confidence: float 
         raise InputError("a trend needs each month once, but the time axis repeats one")
     rows = (array.values.reshape(-1, len(months)) for array in (values, errors))
     slope, error, margin = MONTHS_PER_DECADE * np.array(fit_trends(months, next(rows), next(rows), confidence))
-    if np.isnan(slope).all():
-        logger.warning("No %s series is long enough for a trend, which takes %d years", data.variable, FEWEST_YEARS)
     columns = {"trend": slope, "standard_error": error, "low": slope - margin, "high": slope + margin}
     count = (values + errors).count("time").drop_attrs(deep=False)
     units = {"units": errors.attrs.get("units", "1") + " decade-1"}
@@ -205,9 +206,12 @@ def _within(data: xr.Dataset, period: Period | None, label: str) -> xr.Dataset:
         start, stop = first.astype("datetime64[M]"), (last + 1).astype("datetime64[M]")
     except (TypeError, ValueError):
         raise InputError(f'{label} must be a first and last month, like ("2005-01", "2014-12"): {period!r}') from None
-    inside = (_first_months(data) >= start) & (_last_months(data) < max(stop, last.astype("datetime64[M]") + 1))
+    stop = max(stop, last.astype("datetime64[M]") + 1)  # for a day inside its month
+    inside = (_first_months(data) >= start) & (_last_months(data) < stop)
     if not inside.any():
         raise InputError(f"the {label} {first} to {last} holds none of the product, which runs from {_span(data)}")
+    if start < _first_months(data).min() or stop > _last_months(data).max() + 1:
+        logger.warning("The product covers only part of the %s %s to %s: %s", label, first, last, _span(data))
     return data.isel(time=inside)
 
 

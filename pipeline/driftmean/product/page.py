@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import os
-from collections.abc import Callable
 from importlib import resources
 from typing import Any
 
@@ -16,14 +15,16 @@ from matplotlib.figure import Figure
 from driftmean.errors import InputError
 from driftmean.estimate.flags import Flag
 from driftmean.product import plots
+from driftmean.product.attributes import means_in
 from driftmean.product.climate import trends_of
 from driftmean.product.labels import quantity_name, step_names, unit_of, with_margin
-from driftmean.product.picking import PLACE_AXES, Product, as_dataset, means_in, pick
+from driftmean.product.picking import PLACE_AXES, Product, as_dataset, pick
 from driftmean.product.provenance import Provenance
 from driftmean.product.summary import summarise
 from driftmean.product.tidy import replacing
 
 MOST_ROWS = 2000
+MOST_LEVELS = 3
 _FACTS = ("driftmean_version", "date_created", "creator_name", "institution", "project", "license")
 
 Row = dict[str, str]
@@ -54,7 +55,7 @@ def report(product: Product, path: str | os.PathLike[str]) -> None:
             comment=product.attrs.get("comment"),
             extent=summarise(product)[0],
             baseline=f"{product.baseline_start} to {product.baseline_end}",
-            sections=[_section(product, name) for name in means_in(product)],
+            sections=[_section(product, name) for name in _worth_showing(product)],
             casts=_cast_rows(record.cast_counts),
             facts=[{"Attribute": name, "Value": product.attrs[name]} for name in _FACTS if name in product.attrs],
             settings=[
@@ -68,14 +69,22 @@ def report(product: Product, path: str | os.PathLike[str]) -> None:
         draft.write_text(page, encoding="utf-8")
 
 
+def _worth_showing(product: xr.Dataset) -> list[str]:
+    """Heat content comes in two units: joules suit totals, and joules per square metre suit bands and maps."""
+    return [name for name in means_in(product) if name not in {"heat_content", "heat_content_per_area_total"}]
+
+
 def _section(product: xr.Dataset, name: str) -> dict[str, Any]:
     data, notes = pick(product, name), []
-    drawings: list[tuple[str, Callable[..., Figure], dict[str, Any]]]
+    drawings: list[tuple[str, Any, dict[str, Any]]]
     if "lon" in data.value.dims:
         fields = {"value": "mean", "anomaly": "anomaly", "standard_error": "standard error", "trend": "trend"}
         drawings = [(f"Map of the {words}", plots.plot_map, {"field": field}) for field, words in fields.items()]
     else:
-        drawings = [("Anomalies and trends", plots.plot_series, {"anomaly": True, "trend": True})]
+        # Totals are few enough to draw at several depths or layers. The rest is drawn at the first.
+        axes = {"depth", "layer"} & set(data.value.dims) if "total" in data.value.dims else set()
+        levels = {axis: step_names(data, axis)[:MOST_LEVELS] for axis in axes}
+        drawings = [("Anomalies and trends", plots.plot_series, {"anomaly": True, "trend": True, **levels})]
         if name == means_in(product)[0] or name == "salinity":  # once for each quantity keeps the page light
             drawings.insert(0, ("Means", plots.plot_series, {}))
             if data.sizes.get("lat", 1) > 2:
@@ -137,7 +146,7 @@ def _coverage(data: xr.Dataset, place: tuple[int, ...]) -> Row:
     row = {
         "Median error"
         + f" ({unit.symbol})" * bool(unit.symbol): f"{unit.factor * median('standard_error', given):#.2g}",
-        "Filled": f"{given[wet].mean():.0%}",
+        "Filled": f"{100 * given.sum() // wet.sum()}%",
         "Flagged": f"{np.count_nonzero(flags[given]) / max(given.sum(), 1):.0%}",
     }
     if "count" in data:

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from driftmean.errors import InputError
+from driftmean.product.attributes import means_in
 from driftmean.product.labels import limits, step_names
 from driftmean.product.netcdf import open_product
 
@@ -29,14 +30,6 @@ def as_dataset(product: Product) -> xr.Dataset:
     return open_product(product)
 
 
-def means_in(product: xr.Dataset) -> list[str]:
-    """Name the variables that hold means. They are the ones with a standard error."""
-    names = [str(name) for name in product.data_vars if f"{name}_standard_error" in product]
-    if not names:
-        raise InputError("this is not a product: it holds no variable with a standard error")
-    return names
-
-
 def pick(product: Product, variable: str | None = None, **where: Any) -> xr.Dataset:
     """Take `value`, `standard_error`, `anomaly`, `flag` and the like of one variable, whose name becomes an attribute.
 
@@ -44,7 +37,8 @@ def pick(product: Product, variable: str | None = None, **where: Any) -> xr.Data
     """
     product = as_dataset(product)
     where = {axis: wanted for axis, wanted in where.items() if wanted is not None}
-    names = means_in(product)
+    if not (names := means_in(product)):
+        raise InputError("this is not a product: it holds no variable with a standard error")
     if variable is None:
         variable = next((name for name in names if set(where) <= set(product[name].dims)), names[0])
     if variable not in names:

@@ -15,9 +15,10 @@ import xarray as xr
 from driftmean.errors import InputError
 from driftmean.estimate.flags import Flag
 from driftmean.files import written_aside
+from driftmean.product.attributes import means_in
 from driftmean.product.climate import seasonal_cycle, trends
 from driftmean.product.labels import limits, step_names
-from driftmean.product.picking import Product, as_dataset, means_in, pick
+from driftmean.product.picking import Product, as_dataset, pick
 
 Table = Literal["means", "trends", "cycle"]
 

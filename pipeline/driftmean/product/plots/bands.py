@@ -69,7 +69,7 @@ def plot_boxes(
         axes.set_xticks(range(0, len(names), stride), [name.replace("–", " to\n") for name in names[::stride]])
         axes.grid(axis="y", color="0.9")
     first, last = np.take(step_names(data, "time"), [0, -1])
-    figure.supxlabel(f"Median, quartiles and 1.5 × their range, of the means from {first} to {last}", fontsize=9)
+    figure.supxlabel(f"Means from {first} to {last}: median, quartiles, and whiskers of up to 1.5 boxes", fontsize=9)
     figure.supylabel(shown(data, field).label, fontsize=10)
     return figure
 

@@ -105,7 +105,7 @@ def panels(
     grid, result = figure.subplots(*shape, squeeze=False, sharex=True, **sharing), []
     for place, cell in zip(places, cells, strict=True):
         axes, part = grid[tuple(cell)], data.isel(dict(zip(spread, place, strict=True)))
-        axes.set_title(plain(place_name(part, spread), int(11 * width)), fontsize=10, loc="left", pad=3)
+        axes.set_title(plain(place_name(part, spread), int(11 * width) - 21), fontsize=10, loc="left", pad=3)
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=9)
         result.append((axes, part))

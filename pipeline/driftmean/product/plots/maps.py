@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from driftmean.errors import InputError
 from driftmean.partition import load_land
 from driftmean.product.climate import trends_of
-from driftmean.product.labels import latitude_name, limits, longitude_name, quantity_name, step_names
+from driftmean.product.labels import latitude_name, limits, longitude_name, step_names
 from driftmean.product.picking import Product
 from driftmean.product.plots.canvas import MISSING, choose, colours, new_figure, place_name, plain, shown
 
@@ -68,17 +68,19 @@ def plot_map(
     style = colours(values.values, data.variable, field)
     rows, columns = np.nonzero(values.transpose("lat", "lon").notnull().values)
     lon, lat = limits(data, "lon")[columns], limits(data, "lat")[rows]
-    heading = ", ".join(filter(None, [quantity_name(data.variable).capitalize(), place_name(data), when]))
+    heading = ", ".join(filter(None, [label.partition(" (")[0], place_name(data), when]))
     axes, west = _chart(lon, lat, *([title] if title else [heading, data.attrs.get("title", "")]))
     lon = _east_of(west, lon.mean(axis=1, keepdims=True)) + np.diff(lon) * [-0.5, 0.5]
     corners = np.dstack([lon[:, [0, 1, 1, 0]], lat[:, [0, 0, 1, 1]]])
-    cells = PolyCollection(corners, cmap=style["cmap"], lw=0, antialiased=False, rasterized=True)
+    cells = PolyCollection(list(corners), cmap=style["cmap"], lw=0, antialiased=False, rasterized=True)
     cells.set(array=values.transpose("lat", "lon").values[rows, columns], clim=(style["vmin"], style["vmax"]))
     axes.add_collection(cells, autolim=False)
     axes.set_facecolor(MISSING)
     if field == "trend":
         unsure = (data.low * data.high <= 0).transpose("lat", "lon").values[rows, columns]
-        axes.plot(lon.mean(axis=1)[unsure], lat.mean(axis=1)[unsure], ".", color="0.25", markersize=1.2, zorder=1.5)
+        dark = abs(np.asarray(cells.get_array())) > 0.5 * style["vmax"]
+        shade = np.where(dark, "white", "black")[unsure].tolist()
+        axes.scatter(lon.mean(axis=1)[unsure], lat.mean(axis=1)[unsure], 2, shade, lw=0, zorder=1.5)
     return _with_bar(axes, cells, label, "max" if field == "standard_error" else "both")
 
 
@@ -120,16 +122,19 @@ def plot_casts(
     lon, lat, values = casts.lon.values[drawn], casts.lat.values[drawn], values[drawn]
     axes, west = _chart(lon, lat, title or "", ", ".join(filter(None, [count, place_name(casts, ["depth"])])))
     lon, dots = _east_of(west, lon), {"s": np.clip(6e4 / drawn.size, 0.8, 14), "lw": 0, "rasterized": True}
+    dots["zorder"] = 3  # a cast misplaced on land should show
     if values.dtype.kind in "fiu":
         label = shown(xr.Dataset({"value": casts[color]}, attrs={"variable": color}), "value").label
         return _with_bar(axes, axes.scatter(lon, lat, c=values, **colours(values, color, "value"), **dots), label)
     kinds = pd.Series(values).value_counts().index  # the rarest last, and so on top
     if len(kinds) > MOST_KINDS:
-        values, kinds = np.where(np.isin(values, kinds[: MOST_KINDS - 1]), values, "others"), kinds[: MOST_KINDS - 1]
-        kinds = kinds.insert(1, "others")
-    for number, kind in enumerate(kinds):
-        axes.scatter(lon[values == kind], lat[values == kind], color=colormaps["tab10"](number), **dots)
-    keys = [Line2D([], [], marker="o", lw=0, color=colormaps["tab10"](number)) for number in range(len(kinds))]
+        values = np.where(np.isin(values, kinds[: MOST_KINDS - 1]), values, "others")
+        kinds = kinds[: MOST_KINDS - 1].insert(0, "others")
+    keys = []
+    for kind, colour in zip(kinds, map(colormaps["tab10"], range(MOST_KINDS)), strict=False):
+        chosen = values == kind
+        axes.scatter(lon[chosen], lat[chosen], color=colour, **dots | {"s": np.clip(6e3 / chosen.sum(), dots["s"], 14)})
+        keys.append(Line2D([], [], marker="o", lw=0, color=colour))
     axes.figure.legend(keys, map(plain, kinds), loc="outside lower center", ncols=5, frameon=False)
     return _figure_of(axes)
 
@@ -154,7 +159,8 @@ def plot_weights(weights: xr.Dataset, *, title: str | None = None) -> Figure:
     axes, west = _chart(lon, lat, title or "", note)
     lon, most = _east_of(west, lon), np.quantile(share, 0.995)
     size = np.clip(6e4 / share.size, 20, 120) * (0.08 + np.clip(share / most, 0, 1))
-    style = {"cmap": cmocean.cm.matter, "vmin": min(share.min(), 0), "vmax": most, "zorder": 3}
+    visible = cmocean.tools.crop_by_percent(cmocean.cm.matter, 15, "min")
+    style = {"cmap": visible, "vmin": min(share.min(), 0), "vmax": most, "zorder": 3}
     axes.scatter(lon[~inside], lat[~inside], size[~inside], share[~inside], marker="x", lw=0.7, **style)
     dots = axes.scatter(lon[inside], lat[inside], size[inside], share[inside], edgecolor="0.3", lw=0.2, **style)
     keys = [Line2D([], [], marker=marker, lw=0, color="0.3") for marker in "ox"]
@@ -185,9 +191,10 @@ def _chart(lon: np.ndarray, lat: np.ndarray, heading: str, note: str = "") -> tu
     shores = [shore for shore in shores if shore[:, 0].max() > west and shore[:, 0].min() < west + width]
     axes.add_collection(PolyCollection(shores, facecolor=LAND, edgecolor="0.45", lw=0.3, zorder=2), autolim=False)
     axes.set(xlim=(west, west + width), ylim=(south, north), aspect=stretch)
-    for axis, name in ((axes.xaxis, longitude_name), (axes.yaxis, latitude_name)):
-        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 3, 6, 10] if width > 60 else [1, 2, 5, 10]))
-        axis.set_major_formatter(lambda degrees, _, name=name: name(round(degrees, 6)))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 3, 6, 10] if width > 150 else [1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(lambda degrees, _: longitude_name(round(degrees, 6)))
+    axes.yaxis.set_major_formatter(lambda degrees, _: latitude_name(round(degrees, 6)))
     axes.tick_params(labelsize=9)
     return axes, west
 

@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from driftmean.product.climate import cycle_of, trends_of
 from driftmean.product.labels import limits, unit_of, with_margin
 from driftmean.product.picking import Product
-from driftmean.product.plots.canvas import BLUE, ORANGE, Z_95, choose, date_axis, panels, shown
+from driftmean.product.plots.canvas import BLUE, ORANGE, Z_95, choose, date_axis, panels, plain, shown
 
 DAYS_PER_DECADE = 3652.425
+FEW_VALUES = 20  # and then each gets a dot
 
 
 def plot_series(
@@ -61,12 +62,13 @@ def plot_series(
         if "flag" in series and (flagged := (series.flag.values > 0) & np.isfinite(values)).any():
             axes.plot(time[flagged], values[flagged], "o", ms=3, mew=0.7, color=BLUE, mfc="white", label="flagged")
         if compare is not None:
-            axes.plot(time, factor * series.compare.values, "k.", markersize=3, label=compare.name)
+            axes.plot(time, factor * series.compare.values, "k.", markersize=3, label=plain(compare.name))
         if anomaly:
             axes.axhline(0, color="0.6", lw=0.6, zorder=0)
         if trend:
             _trend_line(axes, series, values)
-        axes.margins(x=0.01)
+        if "time_bounds" in series.coords:
+            axes.set_xlim(series.time_bounds.min().values, series.time_bounds.max().values)
         date_axis(axes)
     return _finish(figure, label)
 
@@ -89,7 +91,7 @@ def plot_cycle(product: Product, variable: str | None = None, *, title: str | No
 
 
 def _band(axes: Axes, x: np.ndarray, values: np.ndarray, margin: np.ndarray, label: str) -> None:
-    axes.plot(x, values, color=BLUE, lw=1.1, label="estimate")
+    axes.plot(x, values, color=BLUE, lw=1.1, marker="." if len(x) <= FEW_VALUES else "", label="estimate")
     axes.fill_between(x, values - margin, values + margin, color=BLUE, alpha=0.25, lw=0, label=label)
     known = np.pad(np.isfinite(values), 1)
     alone = known[1:-1] & ~known[:-2] & ~known[2:]  # a line and a band would not show these
@@ -111,7 +113,7 @@ def _trend_line(axes: Axes, series: xr.Dataset, values: np.ndarray) -> None:
 
 
 def _finish(figure: Figure, label: str) -> Figure:
-    keys = {key.get_label(): key for axes in figure.axes for key in axes.get_legend_handles_labels()[0]}
+    keys = {str(key.get_label()): key for axes in figure.axes for key in axes.get_legend_handles_labels()[0]}
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=5, frameon=False, fontsize=9)
     figure.supylabel(label, fontsize=10)
     return figure
