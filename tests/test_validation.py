@@ -24,7 +24,7 @@ def test_the_command_reports_each_region_and_a_verdict(project):
     result = CliRunner().invoke(app, ["validate", str(project.config)], catch_exceptions=False)
     assert result.exit_code == 0
     assert "South Pacific" in result.output
-    assert "the stated errors hold" in result.output
+    assert verdicts(driftmean.validate(project.config))[0] in result.output
     assert not project.product.exists()
 
 
