@@ -216,6 +216,8 @@ def test_the_report_is_self_contained_and_names_stay_text(saved):
 def test_reports_of_maps_and_totals(grid, heat, tmp_path):
     driftmean.report(grid, tmp_path / "grid.html")
     assert len(Page(tmp_path / "grid.html").links) == 4
+    driftmean.report(grid.isel(time=3, depth=0), tmp_path / "grid.html")
+    assert "Means from 2011-04 to 2011-04" in Page(tmp_path / "grid.html").text
     driftmean.report(heat, tmp_path / "heat.html")
     assert re.search(r"Trend \(ZJ per decade\).*all regions, 0–700 m\+12\.00", Page(tmp_path / "heat.html").text, re.S)
 

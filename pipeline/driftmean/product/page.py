@@ -20,7 +20,6 @@ from driftmean.product.climate import trends_of
 from driftmean.product.labels import quantity_name, step_names, unit_of, with_margin
 from driftmean.product.picking import PLACE_AXES, Product, as_dataset, pick
 from driftmean.product.provenance import Provenance
-from driftmean.product.summary import summarise
 from driftmean.product.tidy import replacing
 
 MOST_ROWS = 2000
@@ -53,7 +52,7 @@ def report(product: Product, path: str | os.PathLike[str]) -> None:
         page = template.render(
             title=product.title,
             comment=product.attrs.get("comment"),
-            extent=summarise(product)[0],
+            times=step_names(product, "time"),
             baseline=f"{product.baseline_start} to {product.baseline_end}",
             sections=[_section(product, name) for name in _worth_showing(product)],
             casts=_cast_rows(record.cast_counts),
