@@ -21,13 +21,17 @@ TRIAL_PARTITIONS = 4
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
-    """Something to be averaged: a value for each cast of a survey, at a depth or over a thin layer below it."""
+    """Something to be averaged: a value for each cast of a survey, at a depth or over a thin layer below it.
+
+    A `rider` is a second value for each cast, which is averaged with the same weights and needs no fit of its own.
+    """
 
     values: np.ndarray
     depth_m: float
     gross_error_floor: float
     first_guess: Gridded | None = None
     thickness_m: float = 0.0
+    rider: np.ndarray | None = None
 
     def places(self, surveyed: Survey) -> list[Place | None]:
         """The places, with only the water that has this quantity."""
@@ -75,7 +79,7 @@ def _fit_field(record: Record, corrected: np.ndarray, quantity: Quantity, trials
     if quantity.first_guess:
         values -= quantity.first_guess.at(casts.lon, casts.lat, casts.time)
     field = Field(values, corrected, fit_model(record, values, corrected, quantity.gross_error_floor))
-    return Fitted(field, choose_spread(record, field, trials), quantity.first_guess)
+    return Fitted(field, choose_spread(record, field, trials), quantity.first_guess, quantity.rider)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +89,7 @@ class Fitted:
     field: Field
     spread: Spread
     first_guess: Gridded | None
+    rider: np.ndarray | None
 
     def estimate(self, record: Record, place: Place, method: Method) -> tuple[Series, Weights]:
         series, weights = estimate_series(record, self.field, place, method, self.spread)
@@ -97,7 +102,17 @@ class Fitted:
         if not (model := self.field.model):
             return None
         guess = model.offset + water.mean(model.climatology)[np.arange(*record.months) % 12]
-        return Sums.of(water, series, weights, guess + self._users_guess(record, water), model.residuals)
+        return Sums.of(
+            water,
+            series,
+            weights,
+            guess + self._users_guess(record, water),
+            model.residuals,
+            self.rider_means(weights, len(guess)),
+        )
+
+    def rider_means(self, weights: Weights, months: int) -> np.ndarray:
+        return np.zeros(months) if self.rider is None else weights.total(self.rider[weights.cast], months)
 
     def _users_guess(self, record: Record, water: Water) -> np.ndarray | float:
         if not self.first_guess:

@@ -13,13 +13,13 @@ from driftmean.estimate.casts import Record
 from driftmean.estimate.flags import Flag
 from driftmean.estimate.periods import Period, Periods
 from driftmean.estimate.rollups import RollUp, Sums, join, roll_up
-from driftmean.estimate.series import Method, Place, Series
+from driftmean.estimate.series import NO_WEIGHTS, Method, Place, Series
 from driftmean.fitting import Fitted, Quantity, fit_fields
 from driftmean.totals import Totals
 
 TASKS_PER_FIELD = 32
 
-Results = list[Series | RollUp]  # for one water: one for each kind of period
+Results = list[dict[str, np.ndarray]]  # for one water: the parts of a Series or RollUp for each kind of period
 
 
 class Estimates(NamedTuple):
@@ -93,12 +93,13 @@ def _estimate_batch(
     partitions: list[Results] = []
     parts = defaultdict(list)
     for place, is_partition, totals in jobs:
-        series, sums = Series.empty(len(months), Flag.NO_SEA), None
+        series, weights, sums = Series.empty(len(months), Flag.NO_SEA), NO_WEIGHTS, None
         if place:
             series, weights = fitted.estimate(record, place, method)
             sums = fitted.sums(record, place.water, series, weights) if totals or longer else None
         if is_partition:
-            partitions.append([series, *_roll_ups(record, fitted, sums, bool(place), longer)])
+            monthly = series._asdict() | {"rider": fitted.rider_means(weights, len(months))}
+            partitions.append([monthly, *_roll_ups(record, fitted, sums, bool(place), longer)])
         if sums:
             for total in totals:
                 parts[total].append(sums)
@@ -114,8 +115,8 @@ def _estimate_total(
 
 def _roll_ups(record: Record, fitted: Fitted, sums: Sums | None, wet: bool, calendars: list[Periods]) -> Results:
     if sums and fitted.field.model:
-        return [roll_up(record, fitted.field.model, sums, periods) for periods in calendars]
-    return [RollUp.empty(periods, Flag.INCOMPLETE if wet else Flag.NO_SEA) for periods in calendars]
+        return [roll_up(record, fitted.field.model, sums, periods)._asdict() for periods in calendars]
+    return [RollUp.empty(periods, Flag.INCOMPLETE if wet else Flag.NO_SEA)._asdict() for periods in calendars]
 
 
 def _gather(
@@ -131,8 +132,7 @@ def _gather(
     partitions = [results for batch in batches for results in batch.partitions]
     for axis, waters in (("partition", partitions), ("total", totals)):
         for periods, rows in zip(calendars, zip(*waters, strict=True), strict=bool(waters)):
-            parts = zip(rows[0]._fields, zip(*rows, strict=True), strict=True)
-            table = {name.rstrip("_"): (("time", axis), np.transpose(part)) for name, part in parts}
+            table = {name.rstrip("_"): (("time", axis), np.transpose([row[name] for row in rows])) for name in rows[0]}
             tables[periods.name, axis] = xr.Dataset(table | {"sea_area": (axis, areas[axis])})
     model, residuals = fitted.field.model, None
     if is_layer:

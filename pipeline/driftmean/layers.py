@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from driftmean.estimate.flags import NO_MEAN, Flag
+from driftmean.ingest.heat import CP0, RHO0
 
 Layer = tuple[float, float]
 
@@ -35,6 +37,33 @@ def thin_layers(layers: Sequence[Layer]) -> list[Layer]:
 def variables_to_read(variables: Sequence[str], layers: Sequence[Layer]) -> tuple[str, ...]:
     """Heat comes with every layer of temperature."""
     return (*variables, "heat") if layers and "temperature" in variables else tuple(variables)
+
+
+class HeatLines(NamedTuple):
+    """Heat per volume in each thin layer, as a straight line in its temperature plus a remainder for each cast.
+
+    The remainder is worth about a hundredth of a kelvin, so it rides on the temperature's weights, which saves a fit.
+    """
+
+    intercepts: np.ndarray
+    slopes: np.ndarray
+    remainders: np.ndarray
+
+    @classmethod
+    def fit(cls, temperature: np.ndarray, heat: np.ndarray, baseline: slice) -> "HeatLines":
+        """Fit to the baseline's rows of two (cast, thin layer) arrays."""
+        x, y = (np.ma.masked_invalid(part[baseline].astype(float)) for part in (temperature, heat))
+        excess = (x.anom(0) * (y - RHO0 * CP0 * x)).mean(0) / (x.var(0) + 0.01)  # a sea of one temperature has none
+        slopes = RHO0 * CP0 + excess.filled(0)
+        intercepts = (y - slopes * x).mean(0).filled(0)
+        return cls(intercepts, slopes, np.nan_to_num(heat - intercepts - slopes * temperature).astype(np.float32))
+
+    def means(self, thin: xr.Dataset) -> xr.Dataset:
+        """Turn the mean temperatures of thin layers, which are on the last axis, into J m-3."""
+        return thin.assign(
+            mean=thin["mean"] * self.slopes + self.intercepts + thin.rider,
+            standard_error=thin.standard_error * self.slopes,
+        )
 
 
 def correlation(residuals: np.ndarray, casts: np.ndarray) -> np.ndarray:

@@ -11,15 +11,13 @@ from driftmean.estimate.series import Method
 from driftmean.fitting import Quantity
 from driftmean.graph import Estimates, estimate_quantities
 from driftmean.ingest.gridded import read_climatology
-from driftmean.ingest.heat import CP0, RHO0
-from driftmean.layers import M2_PER_KM2, Layer, correlation, stack, times, variables_to_read
+from driftmean.layers import M2_PER_KM2, HeatLines, Layer, correlation, stack, times
 from driftmean.partition import Layout
 from driftmean.survey import Baseline, Survey, survey
 from driftmean.totals import Totals
 
 # No value this near the first guess is a gross error: rings, lenses and river plumes get as far.
-GROSS_ERROR_FLOORS = {"temperature": 6.0, "salinity": 4.0, "heat": 6.0}
-JOULES_PER_M3_K = RHO0 * CP0  # heat is fitted in kelvin, the scale that the estimator is made for
+GROSS_ERROR_FLOORS = {"temperature": 6.0, "salinity": 4.0}
 
 
 def monthly_means(
@@ -56,8 +54,12 @@ def all_means(
     totals = Totals.of(layout, surveyed) if roll_ups else Totals.none(surveyed)
     calendars = [Periods.of(months, period) for period in dict.fromkeys(("month", *roll_ups))]
     levels = level_quantities(casts, surveyed, variables, first_guess if method == "anomaly" else None)
-    layered = [name for name in variables_to_read(variables, layers) if layers and f"{name}_layer" in casts]
-    thin = [quantity for variable in layered for quantity in _thin_quantities(casts, surveyed, variable)]
+    layered = variables if layers else ()
+    heat = None
+    if "temperature" in layered and "heat_layer" in casts:
+        temperature, per_m3 = (casts[name].values[surveyed.profiles] for name in ("temperature_layer", "heat_layer"))
+        heat = HeatLines.fit(temperature, per_m3, surveyed.record.casts.between(*surveyed.record.baseline))
+    thin = [quantity for variable in layered for quantity in _thin_quantities(casts, surveyed, variable, heat)]
     estimates = iter(estimate_quantities(totals, levels + thin, method, calendars))
 
     means = {periods.name: xr.Dataset() for periods in calendars}
@@ -65,10 +67,10 @@ def all_means(
         by_depth = [next(estimates) for _ in casts.depth]
         means["month"][f"{variable}_gross_errors"] = "depth", [one.gross_errors for one in by_depth]
         for period, axis, table in _side_by_side(by_depth, "depth"):
-            means[period].update(_named(table, variable, axis))
+            means[period].update(_named(table.drop_vars("rider"), variable, axis))
     for variable in layered:
         by_layer = [next(estimates) for _ in casts.layer_top]
-        for period, table in _layer_means(by_layer, _edges(casts), layers, variable, totals):
+        for period, table in _layer_means(by_layer, _edges(casts), layers, variable, totals, heat):
             means[period].update(table)
     if totals.names:
         means = {period: table.assign_coords(total=totals.names) for period, table in means.items()}
@@ -92,11 +94,12 @@ def _edges(casts: xr.Dataset) -> np.ndarray:
     return np.column_stack([casts.layer_top, casts.layer_bottom])
 
 
-def _thin_quantities(casts: xr.Dataset, surveyed: Survey, variable: str) -> list[Quantity]:
-    unit = JOULES_PER_M3_K if variable == "heat" else 1
+def _thin_quantities(casts: xr.Dataset, surveyed: Survey, variable: str, heat: HeatLines | None) -> list[Quantity]:
+    values, floor = casts[f"{variable}_layer"].values, GROSS_ERROR_FLOORS[variable]
+    riders = heat.remainders.T if heat and variable == "temperature" else [None] * values.shape[1]
     return [
-        Quantity(values[surveyed.profiles] / unit, top, GROSS_ERROR_FLOORS[variable], thickness_m=bottom - top)
-        for (top, bottom), values in zip(_edges(casts), casts[f"{variable}_layer"].values.T, strict=True)
+        Quantity(column[surveyed.profiles], top, floor, thickness_m=bottom - top, rider=rider)
+        for (top, bottom), column, rider in zip(_edges(casts), values.T, riders, strict=True)
     ]
 
 
@@ -107,7 +110,12 @@ def _side_by_side(estimates: list[Estimates], dimension: str) -> Iterator[tuple[
 
 
 def _layer_means(
-    thin: list[Estimates], edges: np.ndarray, layers: Sequence[Layer], variable: str, totals: Totals
+    thin: list[Estimates],
+    edges: np.ndarray,
+    layers: Sequence[Layer],
+    variable: str,
+    totals: Totals,
+    heat: HeatLines | None,
 ) -> Iterator[tuple[Period, xr.Dataset]]:
     residuals = np.column_stack([np.asarray(one.residuals) for one in thin])
     fitted = np.isfinite(residuals).any(axis=1)
@@ -117,14 +125,13 @@ def _layer_means(
     }
     for period, axis, table in _side_by_side(thin, "thin"):
         means = stack(table, edges, layers, correlations[axis])
-        if variable == "heat":
-            content = times(means, JOULES_PER_M3_K * means.sea_volume)
+        yield period, _named(means, f"{variable}_layer", axis)
+        if heat and variable == "temperature":
+            content = times(stack(heat.means(table), edges, layers, correlations[axis]), means.sea_volume)
             top_km2 = np.column_stack([totals.areas_km2(axis, top) for top, _ in layers])
             top_m2 = means.sea_volume.copy(data=np.where(top_km2 > 0, top_km2 * M2_PER_KM2, np.nan))
             yield period, _named(content, "heat_content", axis)
             yield period, _named(times(content, 1 / top_m2), "heat_content_per_area", axis)
-        else:
-            yield period, _named(means, f"{variable}_layer", axis)
 
 
 def _named(table: xr.Dataset, quantity: str, axis: str) -> xr.Dataset:

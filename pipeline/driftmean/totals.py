@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from driftmean.errors import InputError
 from driftmean.estimate.series import Place
@@ -76,10 +77,8 @@ class Totals:
     def casts_around(self, axis: str) -> Iterator[np.ndarray]:
         """For each "partition" or "total", the numbers of the casts that can reach its water."""
         for among in self._places_along(axis):
-            around = np.zeros(len(self.surveyed.record.casts), bool)
-            for place in filter(None, (self.surveyed.places[k] for k in among)):
-                around[place.surroundings.casts] = True
-            yield np.flatnonzero(around)
+            parts = [place.surroundings.casts for k in among if (place := self.surveyed.places[k])]
+            yield parts[0] if len(parts) == 1 else pd.unique(np.concatenate([np.zeros(0, np.int32), *parts]))
 
     def areas_km2(self, axis: str, depth_m: float, thickness_m: float = 0.0) -> np.ndarray:
         """The area of each "partition" or "total" at a depth, or its mean area over a layer below that depth."""

@@ -1,4 +1,3 @@
-import json
 import subprocess
 from pathlib import Path
 
@@ -6,8 +5,8 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
-from compliance_checker.runner import CheckSuite, ComplianceChecker
 
+from checkers import cdo, failed_checks
 from driftmean import InputError, open_product
 from driftmean.product import Provenance, write_product
 
@@ -51,20 +50,6 @@ def test_format_1_still_opens():
     assert Provenance.of(product).cast_counts["temperature"]["accepted"] == 1500
 
 
-def failed_checks(path, checker, criteria):
-    CheckSuite.load_all_available_checkers()
-    report = path.with_suffix(".json")
-    _, crashed = ComplianceChecker.run_checker(
-        str(path), [checker], 0, criteria, output_filename=str(report), output_format="json"
-    )
-    assert not crashed
-    checks = json.loads(report.read_text())[checker]
-    levels = ["high"] if criteria == "lenient" else ["high", "medium", "low"]
-    assert checks["possible_points"] > 20
-    results = [check for level in levels for check in checks[f"{level}_priorities"]]
-    return [(check["name"], check["msgs"]) for check in results if check["value"][0] < check["value"][1]]
-
-
 def test_the_strict_cf_check_passes(saved):
     assert failed_checks(saved[1], "cf:1.11", "strict") == []
 
@@ -76,14 +61,8 @@ def test_acdd_misses_only_the_standard_names_that_do_not_exist(saved):
 @pytest.mark.cdo
 def test_cdo_reads_every_variable_and_its_values(saved):
     product, path = saved
-
-    def cdo(*operators):
-        result = subprocess.run(["cdo", "-s", *operators, path], capture_output=True, text=True, check=True)
-        assert "arning" not in result.stderr + result.stdout
-        return result.stdout.split()
-
-    assert set(cdo("showname")) == set(product.data_vars)
-    total = cdo("outputf,%.6f,1", "-timsum", "-vertsum,weights=false", "-selname,temperature")
+    assert set(cdo(path, "showname")) == set(product.data_vars)
+    total = cdo(path, "outputf,%.6f,1", "-timsum", "-vertsum,weights=false", "-selname,temperature")
     np.testing.assert_allclose(
         sorted(map(float, total)), np.sort(product.temperature.sum(["time", "depth"]), axis=None)
     )

@@ -51,8 +51,8 @@ COORDINATES: dict[str, Attributes] = {
         "axis": "Z",
         "comment": "0 is the surface: each cast's good value nearest 5 m, within the top 10 m.",
     },
-    "lat": {"standard_name": "latitude", "long_name": "middle of the band", "units": "degrees_north", "axis": "Y"},
-    "lon": {"standard_name": "longitude", "long_name": "middle of the box", "units": "degrees_east", "axis": "X"},
+    "lat": {"standard_name": "latitude", "long_name": "latitude", "units": "degrees_north", "axis": "Y"},
+    "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east", "axis": "X"},
     "layer": {
         "standard_name": "depth",
         "long_name": "middle of the layer",
