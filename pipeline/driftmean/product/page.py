@@ -125,8 +125,8 @@ def _series_rows(data: xr.Dataset) -> list[Row]:
 
 
 def _map_rows(data: xr.Dataset) -> list[Row]:
-    axis = "layer" if "layer" in data.value.dims else "depth"
-    data = data.transpose(axis, ...)
+    axis = "layer" if "layer" in data.coords else "depth"
+    data = data.transpose(axis, ...) if axis in data.dims else data.expand_dims(axis)
     rows = {name: _coverage(data, (step,)) for step, name in enumerate(step_names(data, axis))}
     return [{"All cells": name, **row} for name, row in rows.items() if row]
 
