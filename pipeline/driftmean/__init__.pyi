@@ -6,6 +6,7 @@ from .estimate.bandwidth import plugin_bandwidth as plugin_bandwidth
 from .estimate.flags import Flag as Flag
 from .estimate.integral import integrate as integrate
 from .ingest import open_profiles as open_profiles
+from .outlook.forecast import coverage_outlook as coverage_outlook
 from .outlook.particles import feynman_kac as feynman_kac
 from .product import open_product as open_product
 from .product.climate import anomalies as anomalies

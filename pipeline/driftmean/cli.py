@@ -156,6 +156,23 @@ def _places(**options: list | None) -> dict[str, Any]:
     return {axis: given if len(given) > 1 else given[0] for axis, given in options.items() if given}
 
 
+@app.command()
+def outlook(
+    config: Config,
+    region: Annotated[str | None, typer.Option(metavar="NAME", help="The region to map. Default: the first.")] = None,
+    months: Annotated[int, typer.Option(metavar="N", help="How far to look ahead.")] = 36,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: beside the product.")] = None,
+    workers: Workers = None,
+    quiet: Quiet = False,
+) -> None:
+    """Forecast how long today's floats will keep each series going."""
+    with _reporting(quiet):
+        from driftmean.outlook.describe import summarise
+
+        result = driftmean.coverage_outlook(config, region=region, months=months, output=output, workers=workers)
+        _say(summarise(result))
+
+
 def _say(lines: Iterable[str]) -> None:
     for line in lines:
         logger.info("%s", line)
