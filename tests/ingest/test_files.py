@@ -4,6 +4,7 @@ import gzip
 
 import netCDF4
 import pytest
+import xarray as xr
 
 from driftmean.errors import InputError
 from driftmean.ingest import find_files, read_file
@@ -14,15 +15,16 @@ CASTS = [Cast(k, lat=k, cycle=k) for k in range(1, 6)]
 
 def test_a_tree_gives_its_core_profile_files_once(tmp_path):
     root = tmp_path / "argo [2020]"
-    data = ["dac/7/7_prof.nc", "dac/7/profiles/D7_001D.nc", "dac/7/profiles/R7_002.nc"]
+    data = ["dac/7/7_prof.nc", "dac/7/profiles/D7_001D.nc", "dac/7/profiles/R7_002.nc", "licensed.csv"]
     others = ["ar_greylist.txt", "ar_index_global_prof.txt.gz", "README.txt", ".cache/x.nc", "dac/7/7_meta.nc"]
     others += ["dac/7/7_Rtraj.nc", "dac/7/7_Sprof.nc", "dac/7/profiles/BD7_001.nc", "dac/7/profiles/SR7_001D.nc"]
+    others += ["aux/7/7_meta_aux.nc", "aux/7/profiles/R7_001_aux.nc", "parts/_SUCCESS"]
     for name in data + others:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).touch()
     (root / "dac/loop").symlink_to(root)
     assert find_files([root, root / "dac/../dac/7/7_prof.nc"]) == [root / name for name in data]
-    assert find_files([f"{root}/dac/7/*/*.nc"]) == [root / name for name in data[1:]]
+    assert find_files([f"{root}/dac/7/*/*.nc"]) == [root / name for name in data[1:3]]
 
 
 @pytest.mark.parametrize(
@@ -62,6 +64,12 @@ def test_a_cut_file_is_refused(tmp_path, write, lost):
     path.write_bytes(path.read_bytes().rstrip(b" \n")[:-lost])
     with pytest.raises(InputError, match=r"casts: .*cut short"):
         read_file(path)
+
+
+def test_an_argo_file_may_have_been_saved_by_xarray(tmp_path):
+    original = write_argo(tmp_path / "original", CASTS)
+    xr.load_dataset(original, engine="netcdf4").to_netcdf(tmp_path / "saved.nc")
+    xr.testing.assert_identical(read_file(tmp_path / "saved.nc"), read_file(original))
 
 
 def test_gzip_is_known_by_its_content_and_must_be_whole(tmp_path):

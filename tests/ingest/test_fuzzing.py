@@ -1,16 +1,18 @@
 """Damaged files give a result or an InputError. DRIFTMEAN_FUZZ_ROUNDS sets the length of a longer search."""
 
 import gzip
+import io
 import os
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from driftmean.errors import InputError
 from driftmean.ingest import open_profiles
 from ingest.ingest_files import Cast, write_argo, write_wod_ascii, write_wod_ragged
-from ingest.test_tables import ERDDAP, SPELLINGS
+from ingest.test_tables import CLEAN, ERDDAP, SPELLINGS
 
 ROUNDS = int(os.environ.get("DRIFTMEAN_FUZZ_ROUNDS", 30))
 CASTS = [Cast(k, lat=k, cycle=k, mode="RAD"[k % 3]) for k in range(1, 5)]
@@ -21,6 +23,9 @@ SEEDS = {
     "argo": lambda path: write_argo(path, CASTS).read_bytes(),
     "table": lambda path: SPELLINGS["month first"].encode(),
     "erddap": lambda path: ERDDAP.encode(),
+    "points": lambda path: bytes(
+        pd.read_csv(io.StringIO(CLEAN), parse_dates=["time"]).to_xarray().to_netcdf(engine="scipy")
+    ),
 }
 TOKENS = [
     b"9999999999",

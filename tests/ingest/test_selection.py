@@ -75,6 +75,22 @@ def test_a_large_table_of_one_date_counts_once_when_given_twice():
     assert select_casts([open_profiles([table, table])])[1]["temperature"] == {"accepted": 600, "repeated": 600}
 
 
+def test_copies_that_cover_other_depths_complete_each_other(tmp_path):
+    for depth in (5, 100, 500):
+        table = {"time": "2010-06-15", "lat": [1, 2], "lon": 0, "depth": depth, "temp": [100 / depth, 50 / depth]}
+        pd.DataFrame(table).to_csv(tmp_path / f"{depth}.csv")
+    expected = [[20, 1, 0.2], [10, 0.5, 0.1]]
+    for tables in permutations(read_file(path, [0, 100, 500]) for path in tmp_path.iterdir()):
+        np.testing.assert_allclose(select_casts(tables)[0].temperature, expected)
+    np.testing.assert_allclose(open_profiles(tmp_path, [0, 100, 500]).temperature.dropna("profile"), expected)
+
+
+def test_an_older_copy_does_not_bring_back_rejected_levels(tmp_path):
+    write_argo(tmp_path / "R", [Cast(mode="R")])
+    write_argo(tmp_path / "D", [Cast(argo_flags=(1, 1, 1, 4))])
+    assert open_profiles(tmp_path, [0, 30]).temperature.count("profile").values.tolist() == [1, 0]
+
+
 def test_a_dense_track_is_not_taken_for_copies():
     time = pd.date_range("2010-06-15", periods=50, freq="30s")
     table = pd.DataFrame({"time": time, "lat": np.arange(50) / 1000, "lon": 0, "platform": "glider", "temp": 10})

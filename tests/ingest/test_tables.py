@@ -69,6 +69,16 @@ SPELLINGS = {
     "date and time apart": CLEAN.replace("time", "date,time").replace(" ", ","),
     "date in parts": with_dates("2015,3,31,14:30", "2015,4,2,01:00").replace("time", "year,month,day,time"),
     "all in parts": with_dates("2015,3,31,14,30", "2015,4,2,1,0").replace("time", "year,month,day,hour,minute"),
+    "a title that lists the columns": "# columns: time, lat, lon, depth\n" + CLEAN,
+    "a note of two lines": CLEAN.replace("\n", ',"calm, 3 kn\nno ice"\n').replace('"calm, 3 kn\nno ice"', "note", 1),
+    "a spreadsheet's error": "id," + CLEAN.replace("\n2", "\n#REF!,2"),
+    "a spreadsheet's clock": CLEAN.replace("time", "date,time").replace(" ", ",1899-12-30 "),
+    "units in words": CLEAN.replace("depth", "Depth in m").replace("time", "yyyy-mm-ddThh:mm:ss.sss"),
+    "heights with one in the air": CLEAN.replace(",4.5,", ",-4.5,").replace("1200", "-1200")
+    + "2015-03-31 14:30,40.25,-30.5,6901929,0.2,25\n",
+    "a level twice": CLEAN.replace("18.25", "18") + CLEAN.splitlines()[1].replace("18.25", "18.5"),
+    "a level twice, once as a fill": CLEAN + CLEAN.splitlines()[1].replace("18.25", "-999"),
+    "levels under the name SST": CLEAN.replace("temperature", "SST"),
     "gzip": gzip.compress(CLEAN.encode()),
     "Parquet": pd.read_csv(io.StringIO(CLEAN), parse_dates=["time"]).to_parquet(),
 }
@@ -113,6 +123,21 @@ REFUSALS = {
     "no time or date column": CLEAN.replace("time", "when"),
     "no data_mode column": ERDDAP.replace("data_mode", "other"),
     "need the columns temp_adjusted": ERDDAP.replace("temp_adjusted", "other"),
+    "need the columns temp_adjusted and": ERDDAP.replace("temp_adjusted", "x").replace("temp,", "temp (degree_C),"),
+    "line 2 opens a quotation mark": CLEAN.replace("\n", ",x\n").replace("18.25,x", '18.25,"odd'),
+    "line 3 opens a quotation mark": "ship," + CLEAN.replace("\n2", '\n",2').replace('"', "A", 1),
+    "line 5 starts a table with other columns": CLEAN + CLEAN.replace("depth,temperature", "temperature,depth"),
+    "rows of units that differ": ERDDAP + ERDDAP.replace("degree_Celsius", "degree_F"),
+    "line 3 has 1 fields": "id,time,lat,lon,temp\nA,2015-03-31,1,2,9\nB;2015-03-31;1;2;9\n",
+    "'1430' is not between 0 and 24": "date,hour,lat,lon,temp\n2015-03-30,1430,1,2,10\n",
+    "convert it to UTC": CLEAN.replace("time", "Time (UTC+10)"),
+    "reads as the future": with_dates("01-Mar-15", f"01-Mar-{pd.Timestamp.now().year % 100 + 30}"),
+    "if 'Sample depth' gives each row's level": "time,lat,lon,Sample depth,temp\n2015-03-31,1,2,500,9\n",
+    "has its level in its label": "time,lat,lon,Temp (500 m)\n2015-03-31,1,2,9\n",
+    "°C in situ": CLEAN.replace("temperature", "Temperature (potential)"),
+    "'sst' is a surface value": "time,lat,lon,pressure,sst\n2015-03-31,1,2,1013,25\n",
+    "does not match the pressure": "time,lat,lon,depth,pres,temp\n2015-03-31,1,2,1200,5,25\n",
+    "line 3.*give every level its time": "time,lat,lon,depth,temp\n2015-03-31,1,2,0,9\n,,,5,8\n,,,50,7\n",
     "convert it to °C": ERDDAP.replace("degree_Celsius", "degree_F"),
 }
 
@@ -121,6 +146,21 @@ REFUSALS = {
 def test_what_is_unclear_or_wrong_is_refused_with_its_cause(read, cause):
     with pytest.raises(InputError, match=rf"casts\.csv: .*{cause}"):
         read(REFUSALS[cause])
+
+
+def test_pressure_stands_in_for_a_missing_depth_and_brings_its_flags(read):
+    rows = ["1,30,,1212.6,1,4", "2,30,5,,,18", "3,30,5,5,4,19"]  # 1,200 m at 30°, by Saunders' formula
+    profiles = read("time,lon,lat,depth,pres,pres_qc,temp\n" + "".join(f"2015-03-31,{row}\n" for row in rows))
+    np.testing.assert_array_equal(profiles.temperature, [[np.nan, 4], [18, np.nan], [np.nan, np.nan]])
+
+
+@pytest.mark.parametrize("number", ["cast_id", "cycle"])
+def test_the_levels_of_a_numbered_cast_may_have_times_of_their_own(number):
+    rise = pd.DataFrame({number: 1, "lat": 1.0, "lon": [179.99, 180, -179.99, -179.98], "depth": [120, 80, 9, 5]})
+    rise = rise.assign(time=pd.date_range("2015-03-01", periods=4, freq="10min"), temp=20 - rise.depth / 10)
+    elsewhere = rise.assign(lat=2, time=rise.time + pd.Timedelta("1h"))
+    table = pd.concat([rise, elsewhere, rise.assign(time=rise.time + pd.Timedelta("10D"))])
+    np.testing.assert_allclose(open_profiles(table, [0, 100]).temperature, [[19.5, 10]] * 3)
 
 
 def test_fill_values_in_a_warm_sea_are_not_taken_for_fahrenheit(read):
@@ -166,3 +206,29 @@ def test_argopys_points_are_already_chosen_by_mode(tmp_path):
         profiles = open_profiles(source)
         np.testing.assert_array_equal(profiles.temperature.values.ravel(), [12.5, np.nan])
         assert profiles["mode"].values.tolist() == ["delayed", "real_time"]
+
+
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        {},
+        {"TIME": {"units": "days since 1900-01-01", "calendar": "noleap", "dtype": "f8"}},
+        {"TIME": {"units": "days since 0001-01-01", "calendar": "standard", "dtype": "f8"}},
+        {"TEMP": {"dtype": "i2", "scale_factor": 0.25, "_FillValue": 0}},
+    ],
+)
+def test_saved_profiles_are_decoded(tmp_path, encoding):
+    grid, time = ("N_PROF", "N_LEVELS"), np.array(["2015-03-01T06:00", "2015-03-11"], "M8[s]")
+    levels = {"DEPTH": (grid, [[5, 60], [5, 60]]), "TEMP": (grid, [[15.25, 12], [14, np.nan]])}
+    casts = {"TIME": ("N_PROF", time), "LATITUDE": ("N_PROF", [1.0, 2]), "LONGITUDE": ("N_PROF", [3.0, 4])}
+    xr.Dataset(levels, casts).to_netcdf(tmp_path / "saved.nc", encoding=encoding)
+    profiles = open_profiles(tmp_path / "saved.nc", [0, 60])
+    np.testing.assert_array_equal(profiles.temperature, [[15.25, 12], [14, np.nan]])
+    np.testing.assert_array_equal(profiles.time, time)
+
+
+def test_a_gridded_field_is_not_taken_for_casts(tmp_path):
+    axes = {"time": pd.to_datetime(["2015-03-01"]), "lat": [1.0, 2], "lon": [3.0, 4]}
+    xr.Dataset({"sst": (list(axes), np.ones((1, 2, 2)))}, axes).to_netcdf(tmp_path / "grid.nc")
+    with pytest.raises(InputError, match="neither WOD casts"):
+        open_profiles(tmp_path / "grid.nc")

@@ -64,7 +64,10 @@ def read_argo(file: NetcdfFile, variables: Sequence[str]) -> Iterator[Casts]:
         return checked(name, file.numbers(name, dtype), dimensions)[keep]
 
     def letters(name: str, dimensions: int = 1) -> np.ndarray:
-        return checked(name, file.characters(name), dimensions)[keep]
+        values = file.characters(name)
+        if values.shape[dimensions:] == (1,):  # xarray adds an axis when it saves characters
+            values = values[..., 0]
+        return checked(name, values, dimensions)[keep]
 
     def flags(name: str, dimensions: int = 1) -> np.ndarray:
         return letters(name, dimensions).view(np.uint8) - np.uint8(ord("0"))

@@ -80,6 +80,8 @@ def _parse_times(column: pd.Series) -> pd.Series:
     named_zone = text.str.contains(r":.*[A-Z]{3,5}$") & ~text.str.contains(r"(?:UTC|GMT)$")  # CST is several zones
     if (rest := times.isna() & dated & ~named_zone).any():
         times[rest] = pd.to_datetime(text[rest], format="mixed", utc=True, errors="coerce").dt.as_unit("us")
+        if (ahead := rest & ~text.str.contains(r"\d{4}") & (times > pd.Timestamp.now("UTC"))).any():
+            refuse(column, ahead, "has a two-digit year that reads as the future; write dates as 2015-03-31")
     if (bad := (text != "") & (times.isna() | ~text.str.contains(r"\d"))).any():
         refuse(column, bad, "is not a date; write times as 2015-03-31 14:30")
     return times

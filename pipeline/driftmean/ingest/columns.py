@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable
 
 from driftmean.errors import InputError
+from driftmean.ingest.quality import SURFACE_LIMIT_M
 
 _NAMES = {
-    "time": "time datetime date_time timestamp juld time_utc datetime_utc date_time_utc utc",
+    "time": "time datetime date_time timestamp juld time_utc datetime_utc date_time_utc utc"
+    " yyyy_mm_ddthh_mm_ss_sss",  # Ocean Data View's
     "date": "date",
     "year": "year yr",
     "month": "month",
@@ -30,9 +32,13 @@ _NAMES = {
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 _UNIT_WORDS = (
     "c|degc|deg_c|celsius|degrees?_c(?:elsius)?|k|kelvin|f|degf|deg_f|fahrenheit|psu|m|metres|meters|ft|feet|dbar|db"
-    "|deg|degrees?|dd|n|e|degrees?_north|degrees?_east"
+    "|decibars?|cm|km|deg|degrees?|dd|n|e|degrees?_north|degrees?_east"
 )
-_NAME = re.compile(rf"(?P<name>.+?)(?P<suffix>(?:_adjusted)?(?:_qc)?)(?:_(?P<unit>{_UNIT_WORDS}))?")
+_NAME = re.compile(rf"(?P<name>.+?)(?P<suffix>(?:_adjusted)?(?:_qc)?)(?:_(?:in_)?(?P<unit>{_UNIT_WORDS}))?")
+_LEVEL = re.compile(r"(?:^|_)(depths?|pres|press|pressure|lev|level|dbar|tiefe|profond\w+|profund\w+)(?:_|$)")
+_NOT_A_LEVEL = re.compile(
+    r"bot|floor|bathy|air|atm|baro|sea_level|mixed|max|min|park|config|process|error|qc|flag|qual"
+)
 _BRACKETS = re.compile(r"[(\[](.*)[)\]]")
 
 
@@ -56,6 +62,17 @@ def role_of(label: object) -> tuple[str, str]:
     return _ROLES[parts["name"]] + parts["suffix"], _words(bracketed[1]) if bracketed else parts["unit"] or ""
 
 
+def names_a_level(label: str) -> bool:
+    """Whether a label without a role reads like the depth of a measurement.
+
+    Examples
+    --------
+    >>> names_a_level("Sample depth"), names_a_level("Bot. Depth [m]"), names_a_level("deployment")
+    (True, False, False)
+    """
+    return bool(_LEVEL.search(_words(label))) and not _NOT_A_LEVEL.search(_words(label))
+
+
 def assign_roles(labels: Iterable[object]) -> dict[str, int]:
     """The position of the column that plays each role."""
     labels = list(labels)
@@ -69,8 +86,10 @@ def assign_roles(labels: Iterable[object]) -> dict[str, int]:
 
 def check_unit(role: str, label: object, stated: str) -> None:
     """Refuse a column whose label or unit row names a unit in which its values would be misread."""
+    zone = r"local\w*|(utc|gmt)_0?[1-9]\w*|[a-z]{1,2}[sd]t|[cew]et", "UTC, or give each time its offset"
     wrong, expected = {
-        "temperature": (r"(deg(rees?)?_?)?(k|kelvin|f|fahrenheit)", "°C"),
+        **dict.fromkeys(("time", "date", "hour"), zone),
+        "temperature": (r"(deg(rees?)?_?)?(k|kelvin|f|fahrenheit)|\w*(potential|conservative|anomal)\w*", "°C in situ"),
         "depth": (r"ft|feet|foot|fathoms?|cm|km|dbar|db", "metres"),
         "pressure": (r"[hkm]?pa|m?bar|psi|atm", "dbar"),
         "lat": (r"rad(ians?)?|(deg(rees?)?_?)?s(outh)?", "degrees north"),
@@ -79,3 +98,6 @@ def check_unit(role: str, label: object, stated: str) -> None:
     unit = _words(stated) or role_of(label)[1]
     if wrong and re.fullmatch(wrong, unit):
         raise InputError(f"the column {label!r} is in the unit {stated or unit!r}; convert it to {expected}")
+    level = re.search(r"(\d+) ?(m|dbar)\b", str(label)[:200])
+    if role in ("temperature", "salinity") and level and int(level[1]) > SURFACE_LIMIT_M:
+        raise InputError(f"the column {label!r} has its level in its label; give that in a depth column")

@@ -9,9 +9,10 @@ from pathlib import Path
 from driftmean.errors import InputError
 
 # Argo's B and S files repeat the cycles of the core files; the others hold no profiles.
-_ARGO_COMPANION = re.compile(r"[BSM][RD]\d+_\d+D?\.nc|\d+_(meta|tech|[BSM]prof|B?[RD]?traj)\.nc")
+_ARGO_COMPANION = re.compile(r"[BSM][RD]\d+_\d+D?\.nc|\d+_(meta|tech|[BSM]prof|B?[RD]?traj)\.nc|\w*\d\w*_aux\.nc")
 _NO_DATA = re.compile(
-    r"\..*|~\$.*|(readme|licen[cs]e|md5sums|sha256sums|thumbs\.db|desktop\.ini).*"
+    r"\..*|~\$.*|(readme|licen[cs]e|md5sums|sha256sums|thumbs\.db|desktop\.ini)(?!.*\.(nc|csv|parquet)).*"
+    r"|_success|_(common_)?metadata"  # beside the parts of a Parquet table
     r"|(ar_|argo_).*(index|greylist).*\.txt(\.gz)?"
     r"|.*\.(md5|sha256|md|pdf|png|jpe?g|html?|toml|(geo)?json|log|lock|part|tmp|py|ipynb|sh)",
     re.IGNORECASE,

@@ -74,6 +74,10 @@ class NetcdfFile:
             raise InputError(f"{name} claims the shape {shape}, which a file of {self._bytes:,} bytes cannot hold")
         return shape
 
+    def dimensions(self, name: str) -> tuple[str, ...]:
+        with self._lock:
+            return self._variable(name).dimensions
+
     def attribute(self, name: str, attribute: str, default: Any = None) -> Any:
         with self._lock:
             value = getattr(self._variable(name), attribute, default)

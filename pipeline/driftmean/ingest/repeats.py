@@ -13,6 +13,7 @@ _FLOAT32_DEGREES = 2e-5
 SAME_CYCLE = np.timedelta64(24, "h")
 # Casts of the same second lie in order of latitude, so copies stay near each other however many there are.
 _NEIGHBOURS = 32
+_NOT_COVERED = (Reason.STARTS_TOO_DEEP, Reason.ENDS_TOO_SHALLOW, Reason.NOT_MEASURED)
 
 
 class Columns(Protocol):
@@ -36,11 +37,11 @@ def canonical_order(columns: Columns) -> np.ndarray:
     return order
 
 
-def find_repeats(columns: Columns, order: np.ndarray) -> np.ndarray:
-    """The rows that are copies of a better row."""
+def find_repeats(columns: Columns, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that are copies of a better row, the better ones first, and for each the best row."""
     pairs = np.hstack([_same_wod_number(columns), _same_cycle(columns, order), _same_time_and_place(columns, order)])
     if not pairs.size:
-        return np.empty(0, int)
+        return np.empty(0, int), np.empty(0, int)
     from scipy.sparse import coo_array, csgraph  # slow to import, and most runs have no repeats
 
     rows, ends = np.unique(pairs.ravel(), return_inverse=True)
@@ -49,7 +50,22 @@ def find_repeats(columns: Columns, order: np.ndarray) -> np.ndarray:
     place = np.empty_like(order)
     place[order] = np.arange(len(order))
     ranked = np.lexsort([group, *_preference(columns, rows), place[rows]][::-1])
-    return rows[ranked[1:][np.diff(group[ranked]) == 0]]
+    is_best = np.diff(group[ranked], prepend=-1) != 0
+    return rows[ranked[~is_best]], rows[ranked[is_best]][group[ranked[~is_best]]]
+
+
+def complete(columns: Columns, copies: np.ndarray, best: np.ndarray) -> None:
+    """Give the best rows what only their copies cover, as when files are split by depth or variable.
+
+    Another mode or archive may be an older version, which still holds levels that were since rejected.
+    """
+    alike = (columns["mode"][copies] == columns["mode"][best]) & (columns["source"][copies] == columns["source"][best])
+    copies, best = copies[alike], best[alike]
+    for name in columns.value_names:
+        for value, reason in zip(columns[name].T, columns[f"{name}_reason"].T, strict=True):
+            helps = np.isin(reason[best], _NOT_COVERED) & (reason[copies] == Reason.ACCEPTED)
+            rows, first = np.unique(best[helps], return_index=True)
+            value[rows], reason[rows] = value[copies[helps][first]], Reason.ACCEPTED
 
 
 def _preference(columns: Columns, rows: np.ndarray) -> list[np.ndarray]:
@@ -60,7 +76,7 @@ def _preference(columns: Columns, rows: np.ndarray) -> list[np.ndarray]:
         (reasons == Reason.REPEATED).any(axis=1),
         -columns["mode"][rows],
         -columns["source"][rows],
-        np.isin(reasons, [Reason.STARTS_TOO_DEEP, Reason.ENDS_TOO_SHALLOW, Reason.NOT_MEASURED]).sum(axis=1),
+        np.isin(reasons, _NOT_COVERED).sum(axis=1),
         -np.count_nonzero(reasons, axis=1),  # flags are added over time, and seldom taken back
         -columns["wod_number"][rows],
         *(columns[name][rows] for name in ("cycle", "descending", "instrument")),

@@ -9,7 +9,7 @@ import xarray as xr
 from driftmean.errors import InputError
 from driftmean.ingest.casts import INSTRUMENTS, Mode, Source
 from driftmean.ingest.quality import REASON_WORDS, Reason
-from driftmean.ingest.repeats import canonical_order, find_repeats
+from driftmean.ingest.repeats import canonical_order, complete, find_repeats
 
 CODE_WORDS = {
     "instrument": INSTRUMENTS,
@@ -55,7 +55,9 @@ def select_casts(
     left_out = np.zeros(len(order), np.int8)
     if delayed_mode_only:
         left_out[~delayed] = Reason.NOT_DELAYED_MODE
-    left_out[find_repeats(columns, order)] = Reason.REPEATED
+    repeats, best = find_repeats(columns, order)
+    complete(columns, repeats, best)
+    left_out[repeats] = Reason.REPEATED
     left_out[~np.isin(INSTRUMENTS, instruments)[columns["instrument"]]] = Reason.OTHER_INSTRUMENT
 
     counts: dict[str, dict[str, int]] = {}
@@ -71,16 +73,18 @@ def select_casts(
     key = columns["platform_key"][rows]
     index, keys = pd.factorize(key, sort=True)
     renumbered = np.where(keys == 0, -1, np.cumsum(keys != 0) - 1)
+    values = {name: columns.pop(name).take(rows, axis=0) for name in columns.value_names}
     columns.clear()  # each column is joined again as it is needed, so that only one is held twice
-    names = ["time", "lon", "lat", "cast_id", "platform", *columns.value_names]
-    casts = columns.dataset({name: columns.join(name).take(rows, axis=0) for name in names})
+    names = ["time", "lon", "lat", "cast_id", "platform"]
+    casts = columns.dataset({name: columns.join(name).take(rows, axis=0) for name in names} | values)
     return casts.assign(platform_index=("profile", renumbered[index]), delayed_mode=("profile", delayed[rows])), counts
 
 
 def join_marking_repeats(tables: Sequence[xr.Dataset]) -> xr.Dataset:
     """All casts in the order given, with every copy of a cast but the best rejected as repeated."""
     columns = _Joined(tables)
-    repeats = find_repeats(columns, canonical_order(columns))
+    repeats, best = find_repeats(columns, canonical_order(columns))
+    complete(columns, repeats, best)
     for name in columns.value_names:
         columns[name][repeats] = np.nan
         columns[f"{name}_reason"][repeats] = Reason.REPEATED

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+import gsw
 import numpy as np
 import pandas as pd
 
@@ -21,11 +22,13 @@ from driftmean.ingest.casts import (
     starts_of,
 )
 from driftmean.ingest.cells import as_numbers, as_text, as_times, decimal_mark, refuse
-from driftmean.ingest.columns import assign_roles, check_unit, role_of
+from driftmean.ingest.columns import assign_roles, check_unit, names_a_level, role_of
+from driftmean.ingest.quality import SURFACE_LIMIT_M, VALID_RANGE
+from driftmean.ingest.rows import group_rows, mean_by_level
 
 logger = logging.getLogger(__name__)
 
-_FILL_VALUES = np.array([99, 99.9, 99.99, 99.999], np.float32)
+_FILL_VALUES = np.array([99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 9999], np.float32)
 
 
 def read_table(frame: pd.DataFrame, units: Mapping[str, str], variables: Sequence[str]) -> Iterator[Casts]:
@@ -40,10 +43,7 @@ def read_table(frame: pd.DataFrame, units: Mapping[str, str], variables: Sequenc
     cycle = np.where((cycle >= 0) & (cycle < FILL_FROM), cycle, UNKNOWN).astype(np.int32)
     descending, mode = table.letters("direction") == b"D", table.mode
 
-    vertical = next((role for role in ("depth", "pressure") if table.measures(role)), None)
-    z, z_flag = table.measured(vertical) if vertical else (np.zeros(len(time)), None)
-    if vertical == "depth" and not (z > 0).any():
-        z = -z  # heights
+    vertical, z, z_flag = table.vertical(lat)
     values = {name: table.measured(name) for name in variables if table.measures(name)}
     if "temperature" in values:
         _check_celsius(values["temperature"][0], lat)
@@ -51,23 +51,34 @@ def read_table(frame: pd.DataFrame, units: Mapping[str, str], variables: Sequenc
     cast = np.arange(len(time))
     doubtful = table.unused_like("dep|pre?s|prdm|lev|dbar|tiefe|profond")
     if vertical or doubtful:
-        keys = [platform_key, time.view(np.int64), lon, lat, cycle, descending, mode]
-        cast = pd.DataFrame(dict(enumerate(keys))).groupby(list(range(len(keys))), sort=False, dropna=False).ngroup()
-        cast = cast.to_numpy()
+        number = pd.factorize(table.text("cast_id").replace("", None))[0] if "cast_id" in table else cycle
+        cast = group_rows(
+            time, lon, lat, [platform_key, cycle, descending, mode], np.where(bool(vertical), number, UNKNOWN)
+        )
         if not vertical and cast.max(initial=-1) + 1 < len(cast):
             raise InputError(
                 f"rows share a time and place; if {doubtful!r} gives their level, name it depth or pressure"
             )
-    # Values break the ties of a repeated depth, so that the order of the rows does not matter.
+    if vertical and (unplaced := np.isnat(time) & np.isnan(lon + lat) & ~np.isnan(z)).sum() > max(1, len(z) / 3):
+        refuse(table["lat"], unplaced, "is empty, as in many rows; give every level its time and position")
+    # Values break the ties of a repeated depth, so that the order of the rows does not even change a rounding.
     rows = np.lexsort([*(value for value, _ in values.values()), z, cast])
     size = np.bincount(cast)
     start = starts_of(size)
     first = rows[start]
+    if "temperature" in table and len(first) == len(rows):
+        _check_not_surface(table["temperature"].name, vertical, z)
 
-    def levels(value: np.ndarray, flag: np.ndarray | None) -> Levels:
-        found = Levels(start, size, argo.without_fill(value[rows]).astype(np.float32))
-        if flag is not None:
-            found.argo_flag = flag[rows]
+    def levels(value: np.ndarray, flag: np.ndarray) -> Levels:
+        return Levels(start, size, argo.without_fill(value[rows]).astype(np.float32), argo_flag=flag[rows])
+
+    def averaged(name: str) -> Levels:
+        found, (low, high) = levels(*values[name]), VALID_RANGE[name]
+        good = (found.value >= low) & (found.value <= high) & _is_good(found.argo_flag) & _is_good(z_flag[rows])
+        mean = mean_by_level(cast[rows], z[rows], found.value, good)
+        known = ~np.isnan(mean)
+        found.value[known] = mean[known]
+        found.argo_flag[known & ~good & _is_good(z_flag[rows])] = 1
         return found
 
     absent = Levels(start, 0 * size, np.empty(0, np.float32))
@@ -88,7 +99,7 @@ def read_table(frame: pd.DataFrame, units: Mapping[str, str], variables: Sequenc
         lat=argo.without_fill(lat[first]),
         z=levels(z, z_flag),
         z_is_pressure=vertical == "pressure",
-        variables={name: levels(*values[name]) if name in values else absent for name in variables},
+        variables={name: averaged(name) if name in values else absent for name in variables},
         mode=mode[first],
         cycle=cycle[first],
         descending=descending[first],
@@ -116,7 +127,7 @@ class _Table(dict[str, pd.Series]):
             self.update({role: column[primary] for role, column in self.items()})
         self.mode = argo.mode_from_letters(self.letters("mode"))
         # ERDDAP's `temp` is always the raw value. argopy's TEMP is already the one that the mode calls for.
-        self.from_erddap = {"platform_number", "temp"} <= set(frame.columns)
+        self.from_erddap = {"platform_number", "temp"} <= {label.split(" (")[0] for label in labels}
         flagged = self.from_erddap or self.unused_like("qc|flag|quality")
         if flagged and not {"temperature_qc", "temperature_adjusted_qc"} & set(self):
             logger.warning("Only Argo's flags in a temp_qc column are applied, and there is none among %s", self.labels)
@@ -143,28 +154,49 @@ class _Table(dict[str, pd.Series]):
     def measures(self, role: str) -> bool:
         return role in self or f"{role}_adjusted" in self
 
-    def measured(self, role: str) -> tuple[np.ndarray, np.ndarray | None]:
-        """Values and any flags: the adjusted ones in modes A and D, and never the raw ones in their place."""
+    def measured(self, role: str) -> tuple[np.ndarray, np.ndarray]:
+        """Values and flags: the adjusted ones in modes A and D, and never the raw ones in their place."""
 
-        def column(role: str) -> tuple[np.ndarray, np.ndarray | None]:
-            return self.numbers(role), self.flags(f"{role}_qc") if f"{role}_qc" in self else None
+        def column(role: str, other: str = "") -> tuple[np.ndarray, np.ndarray]:
+            """The `other` column's flags are better than none."""
+            values, qc = self.numbers(role), next((qc for qc in (f"{role}_qc", f"{other}_qc") if qc in self), None)
+            return values, self.flags(qc) if qc else np.ones(len(values), np.uint8)
 
         adjusted = self.mode >= Mode.ADJUSTED
         if f"{role}_adjusted" not in self:
             if self.from_erddap and adjusted.any():
-                name = self[role].name
+                name = str(self[role].name).split(" (")[0]
                 raise InputError(f"rows in mode A or D need the columns {name}_adjusted and {name}_adjusted_qc")
             return column(role)
         if role not in self:
-            return column(f"{role}_adjusted")
+            return column(f"{role}_adjusted", role)
         if "mode" not in self:
             raise InputError(f"there are raw and adjusted columns of {role}, but no data_mode column to choose by")
-        (raw, raw_flag), (best, best_flag) = column(role), column(f"{role}_adjusted")
-        if raw_flag is None and best_flag is None:
-            return np.where(adjusted, best, raw), None
-        # Either set of flags is better than none for the other's values.
-        flags = [flag for flag in (best_flag, raw_flag) if flag is not None]
-        return np.where(adjusted, best, raw), np.where(adjusted, flags[0], flags[-1])
+        (raw, raw_flag), (best, best_flag) = column(role, f"{role}_adjusted"), column(f"{role}_adjusted", role)
+        return np.where(adjusted, best, raw), np.where(adjusted, best_flag, raw_flag)
+
+    def vertical(self, lat: np.ndarray) -> tuple[str, np.ndarray, np.ndarray]:
+        """Whether the rows' levels are "depth", "pressure" or not given, and their values and flags."""
+        role = next((role for role in ("depth", "pressure") if self.measures(role)), "")
+        if not role:
+            if label := next(filter(names_a_level, self.unused), ""):
+                raise InputError(f"if {label!r} gives each row's level, name it depth or pressure; if not, remove it")
+            return "", np.zeros(len(lat)), np.ones(len(lat), np.uint8)
+        z, flag = self.measured(role)
+        given = _unfilled(z, FILL_FROM)
+        if role == "depth" and np.sign(z[given]).sum() < 0:
+            z = -z  # heights
+        if role == "depth" and self.measures("pressure"):
+            pressure, pressure_flag = self.measured("pressure")
+            with np.errstate(all="ignore"):
+                other = -gsw.z_from_p(argo.without_fill(pressure), np.nan_to_num(lat).clip(-90, 90))
+            both = given & _unfilled(pressure, FILL_FROM)
+            if (apart := both & ~np.isclose(z, other, rtol=0.1, atol=3)).sum() > both.sum() / 4:
+                column = self.get("depth", self.get("depth_adjusted"))
+                refuse(column, apart, "does not match the pressure; keep only the column that gives each row's level")
+            flag = np.where(np.isnan(z) | np.isin(pressure_flag, (3, 4)), pressure_flag, flag)
+            z = np.where(np.isnan(z), other, z)
+        return role, z, flag
 
     def times(self) -> np.ndarray:
         """From one column, or from a date or its parts and a time of day or its parts."""
@@ -180,16 +212,33 @@ class _Table(dict[str, pd.Series]):
             raise InputError(f"there is no time or date column among {self.labels}")
         if "time" in self:
             day = as_text(date).str.removesuffix(" 00:00:00")
-            return as_times((day + " " + self.text("time")).mask(day == "", "").rename(f"{date.name} and time"))
+            return as_times((day + " " + self._clock()).mask(day == "", "").rename(f"{date.name} and time"))
         times = as_times(date)
-        hour, minute = (
-            np.nan_to_num(self.numbers(role)).clip(0, 60) if role in self else 0 for role in ("hour", "minute")
-        )
         at_midnight = times == times.astype("M8[D]")
-        return times + np.rint(at_midnight * (3600.0 * hour + 60 * minute)).astype("m8[s]")
+        return times + np.rint(at_midnight * (3600.0 * self._part("hour", 24) + 60 * self._part("minute", 60))).astype(
+            "m8[s]"
+        )
+
+    def _part(self, role: str, most: int) -> np.ndarray | int:
+        """Hours or minutes, and 0 where they are unknown."""
+        if role not in self:
+            return 0
+        values = self.numbers(role)
+        values = np.where(_unfilled(values, FILL_FROM) & (values > 0), values, 0)
+        if (values > most).any():
+            refuse(self[role], values > most, f"is not between 0 and {most}; write times as 2015-03-31 14:30")
+        return values
+
+    def _clock(self) -> pd.Series:
+        """The time column, without the day that spreadsheets and pandas put before a bare time of day."""
+        return self.text("time").str.replace(r"^(1899-12-3[01]|1900-01-01|1970-01-01|0 days)[ T]", "", regex=True)
 
     def _time_has_date(self) -> bool:
-        return bool(self.text("time").str.contains(r"\d[/-]\w+[/-]\d|\d\.\d+\.\d{4}|[A-Za-z]{3}.*\d{4}").any())
+        return bool(self._clock().str.contains(r"\d[/-]\w+[/-]\d|\d\.\d+\.\d{4}|[A-Za-z]{3}.*\d{4}").any())
+
+
+def _is_good(flag: np.ndarray) -> np.ndarray:
+    return (flag == 1) | (flag == 2)
 
 
 def _unfilled(values: np.ndarray, limit: float) -> np.ndarray:
@@ -202,6 +251,16 @@ def _check_not_swapped(lon: np.ndarray, lat: np.ndarray) -> None:
     if beyond.sum() > 0.01 * given.sum() and (np.abs(lon[given]) <= 90).all():
         example = lat[given][beyond][0]
         raise InputError(f"latitudes such as {example:g} lie beyond 90° and no longitude does: the two look swapped")
+
+
+def _check_not_surface(label: object, vertical: str, z: np.ndarray) -> None:
+    """Beside single values of SST, a depth is likely the sea floor's, and a pressure the air's."""
+    z = z[_unfilled(z, FILL_FROM)]
+    if re.match(r"(?i)\s*(sst|sea.surface)", str(label)) and (z > SURFACE_LIMIT_M).sum() > len(z) / 4:
+        raise InputError(
+            f"{label!r} is a surface value, but many rows have a {vertical} beyond {SURFACE_LIMIT_M:g}; "
+            f"remove the {vertical} column, or rename {label!r} to temperature"
+        )
 
 
 def _check_celsius(temperature: np.ndarray, lat: np.ndarray) -> None:
