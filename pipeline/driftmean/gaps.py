@@ -2,11 +2,11 @@
 
 import numpy as np
 
-# Days without a cast that a month may begin or end with. Floats report every ten days, so inside a record even a
-# few of them leave no longer silence; where the record itself begins or ends, the month has plainly been cut.
-SILENCE_AT_ENDS = np.timedelta64(2, "D")
-SILENCE_INSIDE = np.timedelta64(15, "D")
-# The newest casts arrive late from some data centres, which thins the last month without cutting it.
+# Floats report every ten days, so even a few of them leave no longer silence. A longer one is a break in the record,
+# as its two ends are, and a month that loses more than a little to a break has been cut.
+BREAK = np.timedelta64(15, "D")
+MOST_LOST = np.timedelta64(2, "D")
+# The newest casts arrive late from some data centres, which thins the last months without cutting them.
 THIN_SHARE = 0.5
 MONTHS_COMPARED = 3
 
@@ -28,13 +28,15 @@ def partial_months(times: np.ndarray, months: np.ndarray) -> np.ndarray:
     array([False, False,  True])
     """
     times = np.sort(times.astype("datetime64[s]"))
+    breaks = np.flatnonzero(np.diff(times) > BREAK)
+    break_starts = np.r_[times[0] - 100 * BREAK, times[breaks], times[-1]]
+    break_ends = np.r_[times[0], times[breaks + 1], times[-1] + 100 * BREAK]
     partial = np.ones(len(months), bool)
     for index, month in enumerate(months):
         edges = np.arange(month - MONTHS_COMPARED, month + 2).astype(times.dtype)
         *earlier, first, stop = np.searchsorted(times, edges)
-        silences = np.diff(times[first:stop], prepend=edges[-2], append=edges[-1])
-        begins_late = first == 0 and silences[0] > SILENCE_AT_ENDS
-        ends_early = stop == len(times) and silences[-1] > SILENCE_AT_ENDS
-        thin = stop == len(times) and stop - first < THIN_SHARE * np.diff([*earlier, first]).min()
-        partial[index] = begins_late or ends_early or thin or silences.max() > SILENCE_INSIDE
+        lost = np.minimum(break_ends, edges[-1]) - np.maximum(break_starts, edges[-2])
+        too_few = THIN_SHARE * np.diff([*earlier, first]).min()
+        thin = stop - first < too_few and len(times) - stop < too_few
+        partial[index] = first == stop or thin or lost.max() > MOST_LOST
     return partial
