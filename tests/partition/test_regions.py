@@ -238,3 +238,20 @@ def test_own_land(tmp_path):
     assert load_land(path).is_empty
     table(box(170, -10, 185, 10), box(180, -10, 190, 10), None).to_file(path)
     assert same(load_land(path), ACROSS)
+
+
+def test_a_ring_that_is_left_open_is_closed(tmp_path):
+    (tmp_path / "box.geojson").write_text('{"type": "Polygon", "coordinates": [[[0, 0], [4, 0], [4, 3], [0, 3]]]}')
+    assert load_regions(tmp_path / "box.geojson").geometry[0].equals(shapely.box(0, 0, 4, 3))
+
+
+def test_degrees_under_a_projected_crs_are_refused():
+    with pytest.raises(InputError, match="look like degrees"):
+        load_regions(gpd.GeoDataFrame(geometry=[shapely.box(-40, 20, -30, 30)], crs=3857))
+
+
+def test_going_the_short_way_against_the_winding_is_pointed_out(caplog):
+    assert as_regions({"box": shapely.box(170, 0, -170, 10)}).geometry[0].area == 200
+    assert not caplog.text
+    assert as_regions({"box": shapely.box(-170, 0, 170, 10)}).geometry[0].area == 200
+    assert "the short way, eastward from longitude 170 to -170" in caplog.text

@@ -148,6 +148,7 @@ def _read_ring(ring: shapely.LinearRing, label: str, is_hole: bool) -> shapely.P
         return _require_sound(short, label)
     if not _is_sound(short):
         return drawn
+    start, end = sorted(lon[spans.argmax() :][:2])
     # GeoJSON's winding rule: the inside lies to the left of the outline.
     wound_as_drawn = ring.is_ccw != is_hole
     circles_pole = abs(unwrapped[-1, 0] - unwrapped[0, 0]) > 180
@@ -162,8 +163,9 @@ def _read_ring(ring: shapely.LinearRing, label: str, is_hole: bool) -> shapely.P
         if not wound_as_drawn:
             return short
     elif spans[spans > 180].min() < NEARLY_GLOBAL or np.ptp(unwrapped[:, 0]) > 360 - NEARLY_GLOBAL:
+        if wound_as_drawn:
+            logger.warning("%s is taken the short way, eastward from longitude %g to %g.", label, end, start)
         return short
-    start, end = sorted(lon[spans.argmax() :][:2])
     raise InputError(
         f"{label} has an edge between longitudes {start:g} and {end:g} that could go either way round the Earth. "
         f"For the short way, write {start:g} as {start + 360:g}; for the long way, add corners along the edge."

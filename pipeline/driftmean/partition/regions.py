@@ -2,10 +2,12 @@
 
 import functools
 import lzma
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import pyproj
 import shapely
@@ -108,8 +110,10 @@ def _read(path: Path) -> gpd.GeoDataFrame:
     try:
         if path.suffix.lower() in {".parquet", ".geoparquet"}:
             return gpd.read_parquet(path)
-        layers = gpd.list_layers(path).dropna().name.tolist()
-        table = gpd.read_file(path, layer=layers[0]) if len(layers) == 1 else None
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Non closed ring")  # on_invalid closes it
+            layers = gpd.list_layers(path).dropna().name.tolist()
+            table = gpd.read_file(path, layer=layers[0], on_invalid="fix") if len(layers) == 1 else None
     except (RuntimeError, ValueError, OSError, shapely.errors.ShapelyError) as error:
         cause = str(error).split(";")[0].splitlines()[0]
         raise InputError(f"{path} cannot be read as polygons (GeoJSON, GeoPackage, shapefile): {cause}") from error
@@ -126,6 +130,9 @@ def _crs(table: gpd.GeoDataFrame, label: str) -> pyproj.CRS:
         return DEGREES
     if not (table.crs.is_geographic or table.crs.is_projected):
         raise InputError(f"{label} has a CRS that is not tied to the Earth's surface: {table.crs.name}.")
+    in_metres = table.crs.is_projected and table.crs.axis_info[0].unit_name == "metre"
+    if in_metres and (np.abs(table.total_bounds) <= (360, 90, 360, 90)).all():
+        raise InputError(f"{label} has coordinates that look like degrees, but its CRS is {table.crs.name}.")
     return table.crs
 
 
