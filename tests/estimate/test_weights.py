@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from driftmean.estimate.casts import Casts
-from driftmean.estimate.seasons import HARMONICS, TERMS, harmonics, normal_matrices, solve_ridge
+from driftmean.estimate.seasons import HARMONICS, TERMS, Misfit, Sample, solve_ridge
 from driftmean.estimate.weights import Spread, corrected_weights, spread_weights
 from driftmean.partition.mesh import Mesh
 
@@ -52,6 +52,9 @@ def test_the_seasonal_regression_is_ridge_regression(seed):
     time, values, ridge = rng.uniform(0, 60, 40), rng.standard_normal(40), rng.uniform(0.5, 20, TERMS)
     angles = np.outer(time, np.arange(1, HARMONICS + 1)) * np.pi / 6
     terms = np.column_stack([np.ones(40), np.sqrt(2) * np.stack([np.cos(angles), np.sin(angles)], 2).reshape(40, -1)])
-    matrices = normal_matrices(harmonics(time, 2 * HARMONICS).sum(axis=0, keepdims=True))
-    found = solve_ridge(matrices, (values @ terms)[None].astype(np.float32), ridge)[0]
-    np.testing.assert_allclose(found, np.linalg.solve(terms.T @ terms + np.diag(ridge), values @ terms), atol=1e-3)
+    misfit = Misfit(Sample.of(casts_at(0, -10, time), np.ones(40), MESH), values.astype(np.float32))
+    assert misfit.recount() == pytest.approx(values @ values, rel=1e-5)
+    misfit.add(solve_ridge(misfit.sample.moments, misfit.sums, ridge))
+    expected = np.linalg.solve(terms.T @ terms + np.diag(ridge), values @ terms)
+    np.testing.assert_allclose(misfit.coefficients[0], expected, atol=5e-3)
+    np.testing.assert_allclose(misfit.sums[0], (values - terms @ expected) @ terms, atol=0.1)

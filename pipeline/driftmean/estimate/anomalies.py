@@ -17,17 +17,18 @@ class MonthlyMaps:
     def __init__(self, mesh: Mesh, casts: Casts, weights: np.ndarray, scale_km: float, column: np.ndarray) -> None:
         self.stencil, self.weights, self.column = casts.stencil, weights, column
         self.shape = (mesh.size, int(column.max(initial=0)) + 1)
-        counts = deposit(self.stencil, weights, column, self.shape)
+        self.counts = counts = deposit(self.stencil, weights, column, self.shape)
         basin, local = (Smoother(mesh, scale, ASPECT * scale) for scale in (3 * scale_km, scale_km))
         self.basin_counts, local_step = basin(counts), (local, local(counts) + 1)
         self.steps = [(basin, self.basin_counts + 0.01), local_step, local_step]
 
     def __call__(self, residuals: np.ndarray) -> np.ndarray:
         """A (node, month) field."""
-        field, left = np.zeros(self.shape, np.float32), residuals
-        for smooth, counts in self.steps:
-            field += smooth(deposit(self.stencil, self.weights * left, self.column, self.shape)) / counts
-            left = residuals - sample(self.stencil, field, self.column)
+        sums = deposit(self.stencil, self.weights * residuals, self.column, self.shape)
+        field, step = np.zeros_like(sums), np.empty_like(sums)
+        for smooth, nearby in self.steps:  # in place: each array holds every node and month
+            np.subtract(sums, np.multiply(self.counts, field, out=step), out=step)
+            field += np.divide(smooth(step, out=step), nearby, out=step)
         return field
 
     def without_seasons(self, field: np.ndarray) -> np.ndarray:
@@ -39,13 +40,11 @@ class MonthlyMaps:
         return sample(self.stencil, field, self.column) - sample(self.stencil, sums, self.column % 12)
 
 
-def choose_scale_km(
-    mesh: Mesh, casts: Casts, residuals: np.ndarray, weights: np.ndarray, halves: list[np.ndarray]
-) -> float:
+def choose_scale_km(mesh: Mesh, casts: Casts, residuals: np.ndarray, weights: np.ndarray, second: np.ndarray) -> float:
     """The scale at which one half of the casts best predicts the other, in a sample of the months."""
     month = casts.month - casts.month[0]
     stride = month[-1] // TRIAL_MONTHS + 1
-    source, target = (half[month[half] % stride == 0] for half in halves)
+    source, target = (np.flatnonzero(half & (month % stride == 0)) for half in (~second, second))
     target = target[month[target] <= month[source].max(initial=-1)]
     known, unknown = casts.take(source), casts.stencil.take(target)
 

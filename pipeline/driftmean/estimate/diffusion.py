@@ -40,9 +40,9 @@ class Smoother:
         link = east[:, -1, None, None]
         self.seam *= link / (1 + link * (self.seam[:, :1] - self.seam[:, -1:]))
 
-    def __call__(self, amounts: np.ndarray) -> np.ndarray:
+    def __call__(self, amounts: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """The kernel sums of each column of a (node, column) array."""
-        field = np.multiply(amounts, self.scale, dtype=np.float32, order="C").reshape(*self.shape, -1)
+        field = np.multiply(amounts, self.scale, out, dtype=np.float32, order="C").reshape(*self.shape, -1)
         _step_zonally(field, self.zonal, self.seam)
         _step_meridionally(field, self.meridional)
         _step_meridionally(field, self.meridional)

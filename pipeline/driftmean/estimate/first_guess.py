@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from driftmean.estimate.anomalies import MonthlyMaps, choose_scale_km
-from driftmean.estimate.cascade import Cascade, Sample
+from driftmean.estimate.cascade import Cascade
 from driftmean.estimate.casts import Casts, deposit, sample
 from driftmean.estimate.diffusion import Smoother
 from driftmean.estimate.screening import gross_errors
-from driftmean.estimate.seasons import evaluate, harmonics
+from driftmean.estimate.seasons import Sample, evaluate, phases
 from driftmean.partition.mesh import Mesh
 
 BLOCK_DEGREES = 4.0
@@ -42,7 +42,7 @@ class FirstGuess:
     gross: np.ndarray
 
     def at(self, casts: Casts) -> np.ndarray:
-        return self.offset + evaluate(*casts.stencil, harmonics(casts.time), self.coefficients).astype(float)
+        return self.offset + evaluate(*casts.stencil, phases(casts), self.coefficients).astype(float)
 
 
 def fit_first_guess(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.ndarray, floor: float) -> FirstGuess:
@@ -57,16 +57,13 @@ def fit_first_guess(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.nd
     trusted = weights if suspect.all() else weights * ~suspect
 
     # Years and places are sampled unevenly. Left in, a warm month would be fitted as a warm place.
-    halves = _halves(mesh, casts)
-    scale_km = choose_scale_km(mesh, casts, rough, trusted, halves)
+    second = _second_half(mesh, casts)
+    scale_km = choose_scale_km(mesh, casts, rough, trusted, second)
     maps = MonthlyMaps(mesh, casts, trusted, scale_km, casts.month - casts.month[0])
     usual = (values - maps.without_seasons(maps(rough))).astype(np.float32)
 
-    folds = [everything.take(half).reweighted(trusted[half]) for half in halves]
-    ridges, fits = cascade.cross_validate(folds, [usual[half] for half in halves])
-    held_out = np.empty_like(values)
-    for half, fold, fit in zip(halves, folds, fits[::-1], strict=True):
-        held_out[half] = fold.residuals(values[half], fit)
+    ridges, held_out = cascade.cross_validate(everything.reweighted(trusted), usual, second)
+    held_out += values - usual
 
     sigma = np.sqrt(local_mean(mesh, casts, held_out**2, trusted, SIGMA_KM))
     gross = gross_errors(casts, held_out, sample(casts.stencil, sigma, 0), floor)
@@ -87,9 +84,9 @@ def local_mean(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.ndarray
     return mean.astype(np.float32)
 
 
-def _halves(mesh: Mesh, casts: Casts) -> list[np.ndarray]:
+def _second_half(mesh: Mesh, casts: Casts) -> np.ndarray:
     """A chequerboard that flips each year: a half holds few casts of the floats and eddies of the other."""
     lon = (casts.lon - mesh.origin_lon) % 360
     block = np.clip(np.std(casts.lat), 0.01, BLOCK_DEGREES)
     side = (casts.month // 12 + (lon / block).astype(int) + ((casts.lat + 90) / block).astype(int)) % 2
-    return [np.flatnonzero(side == k) for k in (0, 1)]
+    return side == 1

@@ -12,6 +12,8 @@ from driftmean.partition.mesh import STEP_KM, Mesh
 NEAR_KM = 300.0
 CUT_OFF_KM = 3000.0
 MAP_KM = 300.0
+MONTH_KM = 250.0
+SEASON_GAIN = 2.0  # the fitted seasons are shrunk, and so smoother than the true ones
 # The first steps into a gap add errors that soon change sign; the later ones, errors that a whole coast shares.
 FIRST_STEPS_KM, LAST_STEP_KM = 200.0, 700.0
 ERROR_LENGTHS_KM, ERROR_GAINS = (450.0, 900.0), (1.7, 1.7)
@@ -46,13 +48,15 @@ def find_gaps(record: Record, good: np.ndarray, climatology: np.ndarray) -> Gaps
     it has nearby: its whole slope as far as no cast ever came, and that of its seasons where none came in that season.
     """
     mesh, node, time = record.mesh, record.nodes[good], record.casts.time[good]
-    near = _distance(mesh, node, time.astype(int), record.months[1], NEAR_KM + 1) <= NEAR_KM
+    sampled = np.zeros((mesh.size, record.months[1]), bool)
+    sampled[node, time.astype(int)] = True
+    near = distance_over_water(mesh, ~sampled * np.float32(NEAR_KM + 1)) <= NEAR_KM
 
-    span = slice(*np.searchsorted(time, record.baseline))
-    node, time = node[span], time[span]
-    # Column 0 is for all the year. A cast also speaks for the two months whose middles it lies between.
-    columns = [np.zeros_like(node), (time + 11.5).astype(int) % 12 + 1, (time + 0.5).astype(int) % 12 + 1]
-    distance = _distance(mesh, np.tile(node, 3), np.concatenate(columns), 13, CUT_OFF_KM)
+    # Column 0 is for all the year. A cast of the month before or after counts as one some way off.
+    in_season = _in_baseline_by_season(record, sampled)
+    next_to_season = np.roll(in_season, 1, axis=1) | np.roll(in_season, -1, axis=1)
+    start = np.select([in_season, next_to_season], [0, MONTH_KM], CUT_OFF_KM)
+    distance = distance_over_water(mesh, np.column_stack([start.min(axis=1), start]))
     ever = distance[:, 0]
 
     points = on_sphere(*mesh.positions())
@@ -71,16 +75,14 @@ def find_gaps(record: Record, good: np.ndarray, climatology: np.ndarray) -> Gaps
     sigmas = []
     for gain, squares in zip(ERROR_GAINS, steps, strict=True):
         never, not_then = np.hsplit(squares.clip(0), [1])
-        sigmas.append(np.sqrt(gain * (whole * never + seasonal * (not_then - never).clip(0)), dtype=np.float32))
-    baseline = np.arange(*record.baseline)
-    near_in_season = np.stack([near[:, baseline[baseline % 12 == month]].any(axis=1) for month in range(12)], axis=1)
-    return Gaps(near, near_in_season, tuple(sigmas), source)
+        sigmas.append(np.sqrt(gain * (whole * never + SEASON_GAIN * seasonal * (not_then - never).clip(0)), dtype=np.float32))
+    return Gaps(near, _in_baseline_by_season(record, near), tuple(sigmas), source)
 
 
-def _distance(mesh: Mesh, node: np.ndarray, column: np.ndarray, columns: int, limit_km: float) -> np.ndarray:
-    start = np.full((mesh.size, columns), limit_km, np.float32)
-    start[node, column] = 0
-    return distance_over_water(mesh, start)
+def _in_baseline_by_season(record: Record, found: np.ndarray) -> np.ndarray:
+    """From (node, month) to (node, calendar month): whether it was found in any such month of the baseline."""
+    months = np.arange(*record.baseline)
+    return np.stack([found[:, months[months % 12 == month]].any(axis=1) for month in range(12)], axis=1)
 
 
 def _offset_from_casts(mesh: Mesh, points: np.ndarray, sampled: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from driftmean.estimate.casts import Record
 from driftmean.estimate.flags import Flag
 from driftmean.estimate.gaps import ERROR_LENGTHS_KM
 from driftmean.estimate.model import Model
-from driftmean.estimate.support import support_of
+from driftmean.estimate.support import LEAST_COVERAGE, support_of
 from driftmean.estimate.surroundings import Surroundings
 from driftmean.estimate.variance import area_variance, sampling_variance
 from driftmean.estimate.water import Water
@@ -115,9 +115,9 @@ def estimate_series(
 
     coverage = place.water.mean(model.gaps.near)[months]
     in_season = place.water.mean(model.gaps.near_in_season)
-    unvisited = (in_season < 0.5) | (in_season < in_season.max() - SEASONAL_LOSS)
+    unvisited = (in_season < LEAST_COVERAGE) | (in_season < in_season.max() - SEASONAL_LOSS)
     given = flag == 0
-    flag[given & (coverage < 0.5)] |= Flag.EXTRAPOLATED_IN_MONTH
+    flag[given & (coverage < LEAST_COVERAGE)] |= Flag.EXTRAPOLATED_IN_MONTH
     flag[given & (unvisited[season] | (unsampled > GAP_DOMINANCE * sampling))] |= Flag.EXTRAPOLATED_IN_SEASON
 
     def if_given(values: np.ndarray) -> np.ndarray:

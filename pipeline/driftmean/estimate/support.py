@@ -9,6 +9,7 @@ from driftmean.estimate.casts import Casts
 from driftmean.estimate.flags import Flag
 
 FEWEST_CASTS = 3
+LEAST_COVERAGE = 0.5  # with less of its area near a cast, a mean is mostly extrapolated
 NARROWEST_DEGREES = 0.002  # positions are reported to a thousandth of a degree
 
 

@@ -9,9 +9,8 @@ from driftmean.estimate.gaps import NEAR_KM
 from driftmean.outlook.fleet import FleetOutlook
 from driftmean.outlook.launch import KNOWN_KM, LaunchMap
 from driftmean.partition import Layout
+from driftmean.estimate.support import LEAST_COVERAGE
 from driftmean.product.attributes import COORDINATES
-
-LEAST_COVERAGE = 0.5  # below this, the product flags a month as extrapolated
 
 VARIABLES = {
     "float_count": {"long_name": "expected number of today's floats that are alive and inside"},
