@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import shapely
 import xarray as xr
@@ -13,10 +14,12 @@ from driftmean.errors import InputError
 from driftmean.ingest import open_profiles, select_casts
 from driftmean.layers import thin_layers, variables_to_read
 from driftmean.making import make_products
-from driftmean.partition import as_regions, load_regions
+from driftmean.partition import Layout, as_regions, cells_at_depth, load_regions
 from driftmean.study import choose_baseline, choose_months, divide_as_set, months_with_casts
 
 Shape: TypeAlias = Sequence[float] | shapely.Geometry
+
+FLAT_SHARE = 0.99  # of a layer's top, that must lie over a floor below its bottom for it to be taken whole
 
 
 def regional_mean(
@@ -71,7 +74,7 @@ def regional_mean(
     layout = divide_as_set(_regions(region), Partition())
 
     if reduced and isinstance(profiles, xr.Dataset):
-        table = _wanted(profiles, settings)
+        table = _wanted(profiles, settings, layout)
     else:
         read = variables_to_read(settings.variables, settings.layers)
         table = open_profiles(profiles, settings.depths, read, thin_layers(settings.layers))
@@ -90,7 +93,7 @@ def _regions(region: Shape | Mapping[str, Shape] | gpd.GeoDataFrame) -> gpd.GeoD
     return as_regions(region if isinstance(region, Mapping) else {"region": region})
 
 
-def _wanted(profiles: xr.Dataset, settings: Estimate) -> xr.Dataset:
+def _wanted(profiles: xr.Dataset, settings: Estimate, layout: Layout) -> xr.Dataset:
     """Keep the depths and layers of the settings. The casts' levels are gone, so no others can be made."""
     if "depth" not in profiles.dims or ("layer_top" in profiles.coords and "layer" not in profiles.dims):
         raise InputError("profiles has lost its depth or layer dimension; choose with depths= or layers= instead")
@@ -100,10 +103,22 @@ def _wanted(profiles: xr.Dataset, settings: Estimate) -> xr.Dataset:
         if "layer" in profiles.dims
         else []
     )
+    thin = thin_layers(settings.layers)
+    pieces = thin if set(thin) <= set(layers) else list(settings.layers)
     absent: list[str] = [name for name in settings.variables if name not in profiles]
     absent += [f"the depth {depth:g} m" for depth in settings.depths if depth not in depths]
-    absent += [f"the layer {top:g} to {bottom:g} m" for top, bottom in settings.layers if (top, bottom) not in layers]
+    absent += [f"the layer {top:g} to {bottom:g} m" for top, bottom in pieces if (top, bottom) not in layers]
     if absent:
         raise InputError(f"profiles lacks {' and '.join(absent)}; ask open_profiles for it")
-    steps = {"depth": list(map(depths.index, settings.depths)), "layer": list(map(layers.index, settings.layers))}
+    for top, bottom in pieces:
+        if len(thin_layers([(top, bottom)])) > 1 and (_areas(layout, bottom) < FLAT_SHARE * _areas(layout, top)).any():
+            raise InputError(
+                f"the sea floor rises into the layer {top:g} to {bottom:g} m, which would bias its mean."
+                f" Give open_profiles layers={thin}, and regional_mean layers={list(settings.layers)}"
+            )
+    steps = {"depth": list(map(depths.index, settings.depths)), "layer": list(map(layers.index, pieces))}
     return profiles.isel(steps, missing_dims="ignore")
+
+
+def _areas(layout: Layout, depth_m: float) -> np.ndarray:
+    return np.array([cells_at_depth(partition.cells, depth_m).area_km2.sum() for partition in layout.partitions])

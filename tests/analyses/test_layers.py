@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import driftmean
-from driftmean import Flag, open_product, regional_mean
+from driftmean import Flag, InputError, open_product, open_profiles, regional_mean
 from driftmean.layers import thin_layers
 from driftmean.partition import as_regions, cells_at_depth, divide, load_land
 
@@ -81,6 +81,11 @@ def test_the_sea_floor_shapes_the_volume_and_the_mean():
     assert series.sea_volume.values == pytest.approx([volume.sum(), 0], rel=0.01)
     assert series.temperature_layer[0] == pytest.approx(np.average(15 - depth / 200, weights=volume), abs=0.04)
     assert series.temperature_layer_flag[1] == Flag.NO_SEA
+
+    with pytest.raises(InputError, match="the sea floor rises into the layer 0 to 2000 m"):
+        regional_mean(open_profiles(table, layers=[(0, 2000)]), biscay)
+    advised = regional_mean(open_profiles(table, layers=thin_layers([(0, 2000)])), biscay, layers=[(0, 2000)])
+    assert advised.temperature_layer[0] == pytest.approx(float(series.temperature_layer[0]))
 
 
 @pytest.mark.parametrize("correlation", [0, 0.7, 1])
