@@ -1,5 +1,6 @@
 """What every reader yields: a bounded run of casts, as ragged arrays that nothing has filtered yet."""
 
+import re
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
@@ -15,6 +16,7 @@ UNKNOWN = -1
 FILL_FROM = 99_999
 LEVELS_PER_CHUNK = 2_000_000
 
+_SPELT_WMO_ID = re.compile(r"(\d)[.,'’\s]?(\d{3})[.,'’\s]?(\d{3})(?:[.,]0+)?")  # as a spreadsheet formats a number
 _EARLIEST, _LATEST = np.datetime64("1770-01-02", "s"), np.datetime64("2100-01-01", "s")
 
 
@@ -117,4 +119,6 @@ def _label(name: object) -> str:
     if pd.isna(name):
         return ""
     text = (name.decode("latin-1") if isinstance(name, bytes) else str(name)).strip()
+    if wmo := _SPELT_WMO_ID.fullmatch(text):
+        return "".join(wmo.groups())
     return text.removesuffix(".0")  # a column of ids with a hole in it becomes floating point
