@@ -89,15 +89,18 @@ def _between_halves(study: Study, seed: int) -> pd.DataFrame:
     second = split_in_two(study.casts, seed)
     one, other = (_estimate(study, study.casts.isel(profile=half), study.months) for half in (~second, second))
     return pd.concat(
-        _rows(
-            study,
-            variable,
-            one[variable] - other[variable],
-            (one[f"{variable}_standard_error"] ** 2 + other[f"{variable}_standard_error"] ** 2) ** 0.5,
-        )
+        _rows(study, variable, one[variable] - other[variable], _error_of_difference(one, other, variable))
         for variable in means_in(one)
         if not variable.endswith("per_area")  # which would repeat the heat content
     )
+
+
+def _error_of_difference(one: xr.Dataset, other: xr.Dataset, variable: str) -> xr.DataArray:
+    variance = one[f"{variable}_standard_error"] ** 2 + other[f"{variable}_standard_error"] ** 2
+    # Both halves make the same error in water that neither visits, and it drops out of their difference.
+    if (name := f"{variable}_extrapolation_error") in one:
+        variance -= 2 * np.minimum(one[name], other[name]) ** 2
+    return variance**0.5
 
 
 def _against_field(study: Study, path: Path) -> pd.DataFrame:

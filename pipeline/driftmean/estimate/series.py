@@ -23,6 +23,7 @@ CLEAR_GAIN = 0.08  # in log variance: a smaller gain over the first spread is wi
 TRIAL_MONTHS = 6
 SEASONAL_LOSS = 0.15  # of the area, unsampled at one time of year and sampled at another
 GAP_DOMINANCE = 9  # extrapolation's error is three times the rest
+NO_WEIGHTS = Weights(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,7 @@ class Series(NamedTuple):
 
     mean: np.ndarray
     standard_error: np.ndarray
+    extrapolation_error: np.ndarray
     count_: np.ndarray
     flag: np.ndarray
     float_count: np.ndarray
@@ -58,7 +60,7 @@ class Series(NamedTuple):
     @classmethod
     def empty(cls, months: int, flag: Flag) -> "Series":
         nothing, none = np.full(months, np.nan), np.zeros(months, int)
-        return cls(nothing, nothing, none, np.full(months, int(flag)), none, nothing, nothing, nothing)
+        return cls(nothing, nothing, nothing, none, np.full(months, int(flag)), none, nothing, nothing, nothing)
 
 
 def choose_spread(record: Record, field: Field, places: list[Place]) -> Spread:
@@ -125,12 +127,8 @@ def estimate_series(
 
     effective = 1 / if_given(weights.total(weights.weight, len(months)))
     delayed = if_given(weights.total(record.delayed_mode[weights.cast], len(months)).clip(0, 1))
-    return Series(
-        if_given(mean), if_given(np.sqrt(variance)), count, flag, floats, effective, coverage, delayed
-    ), weights
-
-
-NO_WEIGHTS = Weights(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+    errors = if_given(np.sqrt([variance, unsampled]))
+    return Series(if_given(mean), errors[0], errors[1], count, flag, floats, effective, coverage, delayed), weights
 
 
 def _weigher(

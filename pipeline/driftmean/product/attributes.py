@@ -133,6 +133,12 @@ def variables_of(name: str, means: xr.Dataset, period: str) -> dict[str, Attribu
             **quantity.difference_units,
             **quality,
         },
+        f"{name}_extrapolation_error": {
+            "long_name": "the part of the standard error that comes from water that is never sampled at that season",
+            "comment": "It adds to the rest in quadrature. It recurs every year, so it largely cancels in anomalies.",
+            **quantity.difference_units,
+            **quality,
+        },
         f"{name}_anomaly": {
             **quantity.anomaly_name,
             "long_name": f"{words} anomaly",
@@ -151,6 +157,6 @@ def variables_of(name: str, means: xr.Dataset, period: str) -> dict[str, Attribu
         f"{name}_float_count": {"long_name": "floats inside", **number},
         f"{name}_effective_count": {"long_name": "effective number of casts", **number},
         f"{name}_coverage": {"long_name": "share of the area within 300 km of a cast of the month", **number},
-        f"{name}_delayed_mode_share": {"long_name": "share of the casts that are in delayed mode", **number},
+        f"{name}_delayed_mode_share": {"long_name": "share of the weight that casts in delayed mode carry", **number},
     }
     return {key: attributes for key, attributes in described.items() if key in means or key == f"{name}_anomaly"}

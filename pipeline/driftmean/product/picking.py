@@ -17,6 +17,7 @@ Product = xr.Dataset | str | os.PathLike[str]
 PLACE_AXES = ("region", "total", "lat", "lon", "depth", "layer")
 _COMPANIONS = (
     "standard_error", "anomaly", "flag", "count", "float_count", "effective_count", "coverage", "delayed_mode_share",
+    "extrapolation_error",
 )  # fmt: skip
 _MOST_LISTED = 12
 
