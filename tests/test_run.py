@@ -118,3 +118,14 @@ def test_real_floats_follow_an_independent_analysis(samples, tmp_path):
     error = product.temperature.squeeze() - ersst.weighted(width * height).mean(["lon", "lat"]).values
     assert error.count() >= 120
     assert np.sqrt((error**2).mean()) <= 0.33
+
+
+def test_a_stray_date_cannot_stretch_the_period_over_centuries(tmp_path):
+    (tmp_path / "casts.csv").write_text("time,lat,lon,temperature\n1815-06-01,0,-150,27\n2015-06-01,0,-150,28\n")
+    with pytest.raises(driftmean.InputError, match=r"1815-06 to 2015-06 has 2,401 months.*set \[partition\] start"):
+        driftmean.run({"input": {"paths": tmp_path / "casts.csv"}, "output": {"path": tmp_path / "sst.nc"}})
+
+
+def test_an_unknown_instrument_is_refused_before_any_file_is_read(tmp_path):
+    with pytest.raises(driftmean.InputError, match="unknown instrument 'argo'"):
+        driftmean.run({"input": {"paths": "absent", "instruments": "argo"}, "output": {"path": tmp_path / "sst.nc"}})

@@ -16,12 +16,15 @@ from driftmean.estimate.periods import Period
 from driftmean.ingest import find_files, select_casts
 from driftmean.ingest.cache import Cache
 from driftmean.ingest.download import download_years
+from driftmean.ingest.selection import check_instruments
 from driftmean.layers import thin_layers, variables_to_read
 from driftmean.partition import OCEAN_LATITUDE_EDGES, Layout, as_regions, divide, divide_grid, load_land, load_regions
 from driftmean.product.summary import tally
 from driftmean.workers import stage
 
 logger = logging.getLogger(__name__)
+
+MOST_MONTHS = 1500
 
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 _STEM_ENDINGS: dict[Period, str] = {"month": "", "season": ".seasonal", "year": ".yearly"}
@@ -45,6 +48,7 @@ class Study:
 
     def __init__(self, config: Config) -> None:
         self.settings = load_settings(config)
+        check_instruments(self.settings.input.instruments)
         self.product_path = self.settings.output.path.resolve()
         folder = self.product_path.with_name(f".{self.product_path.name}.cache")
         wanted = self.settings.estimate
@@ -61,11 +65,12 @@ class Study:
         source, start, end = self.settings.input, self.settings.partition.start, self.settings.partition.end
         patterns = list(source.paths or ())
         if source.source and start:
+            _ = self.layout  # a mistake in the polygons should not wait for the download
             patterns += download_years(
                 source.url, source.download_folder, int(start[:4]), int(end[:4]) if end else None
             )
         # A folder or glob of inputs may well hold the product and the polygons too.
-        others = {*map(self.path_for, _STEM_ENDINGS), *self._other_files}
+        others = {*map(self.path_for, _STEM_ENDINGS), self.product_path.with_suffix(".outlook.nc"), *self._other_files}
         files = [path for path in map(Path.resolve, find_files(patterns)) if path not in others]
         if not files:
             raise InputError("[input] paths match only files that the settings use for something else")
@@ -160,6 +165,9 @@ def choose_months(held: np.ndarray, partition: Partition) -> np.ndarray:
         np.datetime64(partition.start or held[0], "M"), np.datetime64(partition.end or held[-1], "M") + 1
     )
     _require_casts(held, months, "[partition] start and end")
+    if len(months) > MOST_MONTHS:
+        period = f"the period {months[0]} to {months[-1]} has {len(months):,} months, and the limit is {MOST_MONTHS:,}"
+        raise InputError(f"{period}. If a stray date made it so long, set [partition] start and end.")
     return months
 
 

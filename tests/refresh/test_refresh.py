@@ -129,6 +129,6 @@ def test_a_file_that_changes_while_it_is_read_is_not_cached(project):
     study = Study(project.config)
     assert study.checksums
     warm(project.raw(2011), 0.5)
-    with pytest.raises(ValueError, match=r"2011\.nc: changed while it was being read"):
+    with pytest.raises(OSError, match=r"2011\.nc: changed while it was being read"):
         assert study.casts
     assert len(list(project.cache.glob("*.npz"))) <= 1

@@ -125,7 +125,7 @@ def _read(job: tuple[Path, list[int], Path], request: tuple) -> tuple[xr.Dataset
         return _load(entry), False
     table = read_file(path, *request)
     if _stamp(path) != stamp:
-        raise InputError(f"{path}: changed while it was being read. Run again once it is complete.")
+        raise OSError(f"{path}: changed while it was being read. Run again once it is complete.")
     try:
         _store(table, entry)
     except OSError as error:

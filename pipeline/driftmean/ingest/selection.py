@@ -18,6 +18,12 @@ CODE_WORDS = {
 }
 
 
+def check_instruments(instruments: Sequence[str]) -> None:
+    """Refuse a name that is not among `INSTRUMENTS`."""
+    if unknown := sorted(set(instruments) - set(INSTRUMENTS)):
+        raise InputError(f"unknown instrument {unknown[0]!r}; choose among {', '.join(INSTRUMENTS)}")
+
+
 def select_casts(
     tables: Sequence[xr.Dataset], instruments: Sequence[str] = ("float",), delayed_mode_only: bool = False
 ) -> tuple[xr.Dataset, dict[str, dict[str, int]]]:
@@ -47,8 +53,7 @@ def select_casts(
     >>> select_casts([open_profiles(table)])[1]["temperature"]
     {'accepted': 1, 'repeated': 1, 'out_of_range': 1}
     """
-    if unknown := sorted(set(instruments) - set(INSTRUMENTS)):
-        raise InputError(f"unknown instrument {unknown[0]!r}; choose among {', '.join(INSTRUMENTS)}")
+    check_instruments(instruments)
     columns = _Joined(tables)
     order = canonical_order(columns)
     delayed = columns["mode"] == Mode.DELAYED
