@@ -73,11 +73,31 @@ def test_the_death_rate_is_the_simulated_one_even_with_years_missing(simulated, 
     assert risk.mean() == pytest.approx(MONTHLY_RISK, rel=0.1)
 
 
+def test_the_luck_of_the_oldest_few_does_not_set_the_future():
+    """Risk does not change with age here. Some 650 deaths fix the survival of two years to 2 %, if all are used."""
+    ratios = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        launch = np.r_[np.zeros(700, int), rng.integers(1, 36, 1000)]
+        life = np.minimum(rng.geometric(MONTHLY_RISK, len(launch)), 36 - launch)
+        platform = np.arange(len(launch)).repeat(life)
+        month = START + launch[platform] + np.arange(len(platform)) - np.searchsorted(platform, platform)
+        time = month.astype("M8[D]") + rng.integers(0, 28, len(month))
+        time[month == START + 35] = np.datetime64("2012-12-31") - rng.integers(0, 31, (month == START + 35).sum())
+        tracks = monthly_tracks(pd.DataFrame({"time": time, "lon": 0.0, "lat": 0.0, "platform": platform}))
+        rows = tracks.month == tracks.today
+        age = tracks.age[rows] + np.arange(24)[:, None]
+        chance = learn_survival(tracks).log_chance(tracks.lon[rows], tracks.lat[rows], age, tracks.age_unknown[rows])
+        ratios.append(np.exp(chance.sum(axis=0)).mean() / (1 - MONTHLY_RISK) ** 24)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.01)
+    assert np.std(ratios) < 0.028
+
+
 def test_old_floats_can_be_learnt_to_die_faster():
     lives = [range(1 + k % 20, 1 + k % 20 + 25 + k % 6) for k in range(100)] + [range(60)]
     first, second, third = learn_survival(monthly_tracks(casts_of(lives))).by_age[:3]
     assert max(first, second) < 0.005
-    assert third > 0.05
+    assert third > 0.2  # 100 deaths in some 360 months
 
 
 def test_the_order_of_the_casts_changes_nothing(simulated):

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
 from driftmean.outlook.sphere import GRID_SHAPE, grid_cell
 from driftmean.outlook.tracks import Tracks
 
 OLDEST_YEARS = 6  # older floats are one class
 UNKNOWN_AGE = OLDEST_YEARS + 1
-AGE_PRIOR_DEATHS = 1
+AGE_PRIOR_DEATHS = 3.0 ** np.arange(7)  # how firmly one age may be tied to the one before
 PLACE_PRIOR_DEATHS = 30
 PLACE_DEGREES = 5
 
@@ -35,12 +35,7 @@ def learn_survival(tracks: Tracks) -> Survival:
     died, age_class = 1 - tracks.survives[rows], _age_class(tracks.age[rows], tracks.age_unknown[rows])
     overall = (died.sum() + 0.5) / (len(died) + 1)  # Jeffreys' prior: no death yet does not mean that there is no risk
     deaths, at_risk = (np.bincount(age_class, weights, UNKNOWN_AGE + 1) for weights in (died, None))
-    by_age = np.empty(UNKNOWN_AGE + 1)
-    prior_months = AGE_PRIOR_DEATHS / overall
-    for k in range(len(by_age)):
-        # An age that few floats have reached takes after the one before it.
-        prior = overall if k in (0, UNKNOWN_AGE) else by_age[k - 1]
-        by_age[k] = (deaths[k] + prior * prior_months) / (at_risk[k] + prior_months)
+    by_age = _risk_by_age(deaths, at_risk, overall)
 
     cell = grid_cell(tracks.lon[rows], tracks.lat[rows])
 
@@ -50,6 +45,23 @@ def learn_survival(tracks: Tracks) -> Survival:
         return 2 * np.pi * PLACE_DEGREES**2 * smooth.ravel() + PLACE_PRIOR_DEATHS
 
     return Survival(by_age, nearby(died) / nearby(by_age[age_class]), float(died.sum()))
+
+
+def _risk_by_age(deaths: np.ndarray, at_risk: np.ndarray, overall: float) -> np.ndarray:
+    """Each age takes after the one before it, as firmly as the deaths support.
+
+    The oldest age on record has few deaths, yet sets the risk of all later ones. A loose tie would pass its luck on,
+    and a firm one would hide real ageing. So the ties are averaged, each weighted by the likelihood of the deaths if
+    the ages' risks scatter that much about the overall one (Poisson-gamma).
+    """
+    tie = AGE_PRIOR_DEATHS
+    risk = np.empty((len(deaths), len(tie)))
+    for k in range(len(deaths)):
+        prior = overall if k in (0, UNKNOWN_AGE) else risk[k - 1]
+        risk[k] = (deaths[k] + prior * tie / overall) / (at_risk[k] + tie / overall)
+    all_deaths, expected = deaths[:, None] + tie, overall * at_risk[:, None] + tie
+    evidence = special.gammaln(all_deaths) - all_deaths * np.log(expected) - special.gammaln(tie) + tie * np.log(tie)
+    return risk @ special.softmax(evidence.sum(axis=0))
 
 
 def _age_class(age: np.ndarray, age_unknown: np.ndarray) -> np.ndarray:
