@@ -16,14 +16,13 @@ from driftmean.outlook.tracks import LONGEST_SILENCE, monthly_tracks
 from driftmean.partition import OCEAN_LATITUDE_EDGES, load_land
 
 LEAD = 12
-PARTICLES = 200
 
 
 def band(lat):
     return np.digitize(lat, OCEAN_LATITUDE_EDGES)
 
 
-def forecasts(casts, split):
+def forecasts(casts, split, particles=200):
     """A row for each forecast: the float, the chance given, and what happened."""
     model = learn(monthly_tracks(casts[casts.time < split]), load_land())
     tracks = monthly_tracks(casts)
@@ -36,8 +35,8 @@ def forecasts(casts, split):
 
     home = band(tracks.lat[rows])
     starts = model.states(tracks.lon[rows], tracks.lat[rows], tracks.age[rows], tracks.age_unknown[rows])
-    homes = home.repeat(PARTICLES)
-    result = model.follow(starts, LEAD, PARTICLES, np.random.default_rng(0), lambda x: band(x[:, LAT]) == homes)
+    homes = home.repeat(particles)
+    result = model.follow(starts, LEAD, particles, np.random.default_rng(0), lambda x: band(x[:, LAT]) == homes)
     happened = alive & (band(tracks.lat[later]) == home)
     return pd.DataFrame({"float": tracks.number[rows], "chance": result.integral[LEAD], "happened": happened})
 

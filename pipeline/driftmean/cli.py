@@ -79,7 +79,7 @@ def validate(
 
         table = driftmean.validate(config, field, seed=seed, workers=workers)
         typer.echo(table.to_string(float_format="{:.3f}".format))
-        _say(verdicts(table))
+        _say(verdicts(table, against_field=field is not None))
 
 
 @app.command()
@@ -167,10 +167,10 @@ def outlook(
 ) -> None:
     """Forecast how long today's floats will keep each series going."""
     with _reporting(quiet):
-        from driftmean.outlook.describe import summarise
+        from driftmean.outlook.summary import summarise_outlook
 
         result = driftmean.coverage_outlook(config, region=region, months=months, output=output, workers=workers)
-        _say(summarise(result))
+        _say(summarise_outlook(result))
 
 
 def _say(lines: Iterable[str]) -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from driftmean.ingest import find_files, open_profiles
+from driftmean.outlook.summary import summarise_outlook
 from driftmean.product import Provenance, open_product, summarise
 from driftmean.product.attributes import means_in
 from driftmean.product.labels import latitude_name, step_names
@@ -55,6 +56,8 @@ def _is_product(path: os.PathLike[str]) -> bool:
 
 def _product_lines(product: xr.Dataset) -> list[str]:
     lines = [product.attrs[name] for name in ("title", "comment") if name in product.attrs]
+    if "stay_chance" in product:
+        return [*lines, *summarise_outlook(product)]
     lines += summarise(product)
     for axis in filter(product.dims.__contains__, PLACE_AXES):
         names = step_names(product, axis)

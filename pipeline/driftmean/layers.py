@@ -18,6 +18,7 @@ NEAREST_EDGE = 0.15  # of its depth: a usual edge any nearer to one that was ask
 MOST_CASTS = 20_000  # for one correlation
 PRIOR_CASTS = 10
 M2_PER_KM2 = 1e6
+SCALING = ("mean", "standard_error", "extrapolation_error")
 
 
 def thin_layers(layers: Sequence[Layer]) -> list[Layer]:
@@ -60,10 +61,8 @@ class HeatLines(NamedTuple):
 
     def means(self, thin: xr.Dataset) -> xr.Dataset:
         """Turn the mean temperatures of thin layers, which are on the last axis, into J m-3."""
-        return thin.assign(
-            mean=thin["mean"] * self.slopes + self.intercepts + thin.rider,
-            standard_error=thin.standard_error * self.slopes,
-        )
+        scaled = times(thin, self.slopes)
+        return scaled.assign(mean=scaled["mean"] + self.intercepts + thin.rider)
 
 
 def correlation(residuals: np.ndarray, casts: np.ndarray) -> np.ndarray:
@@ -93,7 +92,7 @@ def stack(thin: xr.Dataset, edges: np.ndarray, layers: Sequence[Layer], correlat
     Parameters
     ----------
     thin
-        `mean`, `standard_error` and `flag` on (time, water, thin layer), and `sea_area` on the last two.
+        The variables of `SCALING` and `flag` on (time, water, thin layer), and `sea_area` on the last two.
     edges
         The top and bottom of each thin layer.
     correlations
@@ -102,7 +101,7 @@ def stack(thin: xr.Dataset, edges: np.ndarray, layers: Sequence[Layer], correlat
     Returns
     -------
     xarray.Dataset
-        The same three on (time, water, layer), and `sea_volume` in m³. A layer lacks a mean if any wet part does.
+        The same four on (time, water, layer), and `sea_volume` in m³. A layer lacks a mean if any wet part does.
     """
     volumes = thin.sea_area.values * M2_PER_KM2 * np.diff(edges)[:, 0]
     results = []
@@ -111,18 +110,18 @@ def stack(thin: xr.Dataset, edges: np.ndarray, layers: Sequence[Layer], correlat
         parts = volumes * (same if same.any() else (edges[:, 0] >= top) & (edges[:, 1] <= bottom))
         volume, wet = parts.sum(axis=1), parts > 0
         share = parts / np.where(volume > 0, volume, np.nan)[:, None]
-        means, errors = (np.where(wet, thin[name].values, 0) * share for name in ("mean", "standard_error"))
-        variance = np.einsum("twi,wij,twj->tw", errors, correlations, errors)
+        means, errors, recurring = (np.where(wet, thin[name].values, 0) * share for name in SCALING)
+        passing = np.sqrt((errors**2 - recurring**2).clip(0))
+        variance, of_change = (np.einsum("twi,wij,twj->tw", part, correlations, part) for part in (errors, passing))
         flag = np.bitwise_or.reduce(thin.flag.values * wet, axis=2) | (volume == 0) * int(Flag.NO_SEA)
         flag[np.isnan(variance)] &= int(NO_MEAN)
-        results.append((means.sum(axis=2), np.sqrt(variance), flag, volume))
-    mean, error, flag, volume = (np.stack(part, axis=-1) for part in zip(*results, strict=True))
+        results.append((means.sum(axis=2), np.sqrt(variance), np.sqrt((variance - of_change).clip(0)), flag, volume))
+    *series, volume = (np.stack(part, axis=-1) for part in zip(*results, strict=True))
     dims = (*thin.flag.dims[:2], "layer")
-    return xr.Dataset(
-        {"mean": (dims, mean), "standard_error": (dims, error), "flag": (dims, flag), "sea_volume": (dims[1:], volume)}
-    )
+    named = {name: (dims, values) for name, values in zip((*SCALING, "flag"), series, strict=True)}
+    return xr.Dataset(named | {"sea_volume": (dims[1:], volume)})
 
 
-def times(means: xr.Dataset, factor: xr.DataArray) -> xr.Dataset:
+def times(means: xr.Dataset, factor: xr.DataArray | np.ndarray) -> xr.Dataset:
     """Scale means and their errors."""
-    return means.assign({name: means[name] * factor for name in ("mean", "standard_error")})
+    return means.assign({name: means[name] * factor for name in SCALING})

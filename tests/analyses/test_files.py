@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 from checkers import cdo, failed_checks
-from driftmean import InputError, load_settings, open_product
+from driftmean import InputError, info, load_settings, open_product, plot_cycle
 from driftmean.product import describe_changes, netcdf, summarise
 from driftmean.study import Study
 from projects import warm
@@ -53,6 +53,15 @@ def test_labels_and_dimensions(bands, grid):
     assert product.salinity_layer_total.dims == ("time", "total", "layer")
     assert (chart.temperature.dims, chart.heat_content.dims[1]) == (("time", "depth", "lat", "lon"), "layer")
     assert summarise(chart)[0] == "2010-01 to 2011-12: 4 latitude bands, 5 longitudes, 1 depth, 1 layer"
+
+
+def test_seasons_and_years_go_by_their_names(bands):
+    assert "2010 to 2011: 2 regions" in info(bands.path_for("year"))
+    assert "2010-DJF to 2012-DJF: 2 regions" in info(bands.path_for("season"))
+    axes = plot_cycle(bands.path_for("season"), region="Pacific", lat=0).axes[0]
+    assert {tick.get_position()[0]: tick.get_text() for tick in axes.get_xticklabels()}[6] == "JJA"
+    with pytest.raises(InputError, match="months or seasons"):
+        plot_cycle(bands.path_for("year"))
 
 
 def test_changes_name_the_box_and_survive_a_change_of_kind(bands, grid):

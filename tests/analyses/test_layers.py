@@ -4,12 +4,13 @@ import gsw
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
 import driftmean
 from driftmean import Flag, InputError, open_product, open_profiles, regional_mean
-from driftmean.layers import thin_layers
+from driftmean.layers import stack, thin_layers
 from driftmean.partition import as_regions, cells_at_depth, divide, load_land
 
 ABYSSAL_BOX = (-140, -125, 20, 35)
@@ -100,6 +101,17 @@ def test_errors_follow_the_correlation_between_thin_layers(correlation):
     assert thick / thin == pytest.approx(np.sqrt((1 + correlation) / 2), rel=0.1)
     assert (
         0.6 < np.sqrt((((series.temperature_layer - 10) / series.temperature_layer_standard_error) ** 2).mean()) < 1.3
+    )
+
+
+@pytest.mark.parametrize(("correlation", "factor"), [(0, 0.5**0.5), (1, 1)])
+def test_the_error_that_recurs_stays_the_same_share_of_a_layers(correlation, factor):
+    parts = {"mean": 9.0, "standard_error": 0.5, "extrapolation_error": 0.4, "flag": 0}
+    thin = xr.Dataset({name: (("time", "water", "thin"), np.full((1, 1, 2), value)) for name, value in parts.items()})
+    thin["sea_area"] = ("water", "thin"), [[1.0, 1.0]]
+    layer = stack(thin, np.array([(0, 50), (50, 100)]), [(0, 100)], np.array([[[1, correlation], [correlation, 1]]]))
+    assert [layer.standard_error.item(), layer.extrapolation_error.item()] == pytest.approx(
+        [0.5 * factor, 0.4 * factor]
     )
 
 

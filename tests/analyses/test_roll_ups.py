@@ -84,7 +84,7 @@ def test_errors_match_the_truth(bands, archive):
 
 def test_a_total_of_one_band_is_that_band_and_cutting_it_changes_little(archive):
     whole = roll(archive[1].casts)["month"].squeeze()
-    for suffix in ("", "_standard_error"):
+    for suffix in ("", "_standard_error", "_extrapolation_error"):
         np.testing.assert_allclose(whole[f"temperature_total{suffix}"].sel(total="box"), whole[f"temperature{suffix}"])
     cut = roll(archive[1].casts, edges=[-30, -15, 0, 15, 30])["month"]
     ratio = cut.temperature_total_standard_error.sel(total="box") / whole.temperature_standard_error

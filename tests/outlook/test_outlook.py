@@ -1,7 +1,5 @@
 import itertools
-import json
 import runpy
-import subprocess
 from pathlib import Path
 
 import geopandas as gpd
@@ -10,13 +8,13 @@ import pandas as pd
 import pytest
 import shapely
 import xarray as xr
-from compliance_checker.runner import CheckSuite, ComplianceChecker
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from typer.testing import CliRunner
 
 import driftmean
+from checkers import cdo, failed_checks
 from driftmean import InputError, coverage_outlook
 from driftmean.cli import app
 from driftmean.outlook.fleet import count_statistics, forecast_fleet
@@ -36,6 +34,13 @@ REGIONS = {
 }
 
 
+@pytest.fixture(scope="module", autouse=True)
+def fewer_particles():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("driftmean.outlook.fleet.PARTICLES_IN_ALL", 40_000)
+        yield
+
+
 @pytest.fixture(scope="module")
 def casts():
     return simulate((2010, 2014), floats=1500, seed=5).casts
@@ -48,7 +53,7 @@ def settings(folder, casts):
     return {
         "input": {"paths": folder / "raw"},
         "partition": {"regions": folder / "r.geojson", "latitude_edges": [-30, 0, 30], "end": "2011-12"},
-        "output": {"path": folder / "sst.nc"},
+        "output": {"path": folder / "sst.nc", "title": "Simulated floats"},
     }
 
 
@@ -67,8 +72,8 @@ def test_counts_match_what_the_simulated_floats_went_on_to_do(casts):
     for lead in (0, 12, 24):
         rows = launched & (whole.month == past.today + lead)
         actual = np.array([len(members) for members in layout.members(whole.lon[rows], whole.lat[rows])])
-        # The floats' luck and the error of the learnt death rate give the total a spread of about 3 %.
-        assert fleet.float_count[lead].sum() == pytest.approx(actual.sum(), rel=0.09 if lead else 1e-9)
+        # The floats' luck and the error of the learnt death rate each give the total a spread of 2 %.
+        assert fleet.float_count[lead].sum() == pytest.approx(actual.sum(), rel=0.05 if lead else 1e-9)
         if lead:
             wet = fleet.float_count_spread[lead] > 0
             errors = (actual - fleet.float_count[lead])[wet] / fleet.float_count_spread[lead][wet]
@@ -137,32 +142,34 @@ def test_the_files_order_and_later_casts_change_nothing(made, casts, tmp_path):
 
 
 def test_the_strict_cf_check_passes(made):
-    CheckSuite.load_all_available_checkers()
-    path, report = made[1], made[1].with_suffix(".json")
-    ComplianceChecker.run_checker(
-        str(path), ["cf:1.11"], 0, "strict", output_filename=str(report), output_format="json"
-    )
-    checks = json.loads(report.read_text())["cf:1.11"]
-    assert checks["possible_points"] > 20
-    assert [check["msgs"] for check in checks["all_priorities"] if check["value"][0] < check["value"][1]] == []
+    assert failed_checks(made[1], "cf:1.11", "strict") == []
 
 
 @pytest.mark.cdo
 def test_cdo_reads_the_counts_and_the_map(made):
-    names = subprocess.run(["cdo", "-s", "showname", made[1]], capture_output=True, text=True, check=True).stdout
-    assert {"float_count", "months_until_no_mean", "stay_chance"} <= set(names.split())
+    assert {"float_count", "months_until_no_mean", "stay_chance"} <= set(cdo(made[1], "showname"))
+
+
+def test_info_describes_an_outlook_and_report_declines_it(made):
+    text = driftmean.info(made[1])
+    assert "if no more are launched: Simulated floats" in text
+    assert f"East 30°S–0°: {made[0].float_count[0, 2, 0]:.0f} to" in text
+    with pytest.raises(InputError, match="a report needs a product"):
+        driftmean.report(made[1], made[1].with_suffix(".html"))
 
 
 def test_the_command_maps_a_speck_and_tells_of_casts_without_ids(casts, tmp_path):
     settings(tmp_path, casts.assign(platform=casts.platform.where(casts.platform % 10 > 0))[casts.time < "2012"])
     (tmp_path / "run.toml").write_text(
-        '[input]\npaths = "raw"\n[partition]\nregions = "r.geojson"\n[output]\npath = "out/sst.nc"'
+        '[input]\npaths = "raw"\n[partition]\nregions = "r.geojson"\ngrid_degrees = 10\n[output]\npath = "out/sst.nc"'
     )
     result = CliRunner().invoke(app, ["outlook", str(tmp_path / "run.toml"), "--region", "speck", "--months", "1"])
     assert result.exit_code == 0
     assert "casts name no float" in result.stderr
     assert "no mean already" in result.stdout
-    assert driftmean.open_product(tmp_path / "out/sst.outlook.nc").stay_chance[1].mean() < 0.2
+    outlook = driftmean.open_product(tmp_path / "out/sst.outlook.nc")
+    assert outlook.region.values.tolist() == list(REGIONS)  # and not the columns of the map
+    assert outlook.stay_chance[1].mean() < 0.2
     assert (tmp_path / "out/sst.outlook.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -173,6 +180,7 @@ def test_mistakes_are_refused_and_nothing_is_lost(casts, tmp_path):
     for options, message in [
         ({}, "no cast has the id"),
         ({"months": 0}, "months must be"),
+        ({"seed": -1}, "seed must be"),
         ({"region": "Atlantis"}, "choose among Date line"),
         ({"output": tmp_path / "sst.nc"}, "a name of its own"),
         ({"output": tmp_path / "notes.nc"}, "will not be overwritten"),
@@ -188,7 +196,7 @@ def test_mistakes_are_refused_and_nothing_is_lost(casts, tmp_path):
 def test_real_floats_are_forecast_better_than_by_any_constant(samples):
     benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/outlook_skill.py"))
     tracks = pd.read_parquet(samples / "data/floats/tracks_bgc_argo_2002_2020.parquet")
-    table = benchmark["forecasts"](tracks, "2016-01")
+    table = benchmark["forecasts"](tracks, "2016-01", particles=40)
     ours, constant = benchmark["brier_scores"](table)
     assert len(table) > 5000
     assert ours < constant

@@ -135,6 +135,26 @@ def test_the_errors_of_anomalies_match_their_scatter():
     np.testing.assert_allclose(result.anomaly.std("region"), result.standard_error.mean("region"), rtol=0.02)
 
 
+def test_an_error_that_recurs_cancels_only_where_the_water_is_known_to_be_unsampled():
+    """Errors of 0.3 that pass and one of 0.4 that recurs, until floats reach the gap in the last year."""
+    rng = np.random.default_rng(6)
+    values = rng.normal(0, 0.3, (20_000, 6)) + rng.normal(0, 0.4, (20_000, 1)) * (np.arange(6) < 5)
+    product = as_product(values, 0.5, step=12).assign_attrs(baseline_start="2005-01", baseline_end="2009-12")
+    product["temperature_extrapolation_error"] = 0.8 * product.temperature_standard_error
+    for baseline, years in ((None, slice(None)), ((2010, 2010), slice(5))):
+        result = driftmean.anomalies(product, baseline=baseline).isel(time=years)
+        np.testing.assert_allclose(result.anomaly.std("region"), result.standard_error.mean("region"), rtol=0.02)
+    still = product.isel(region=0, time=slice(5)).assign(temperature=lambda cut: 0 * cut.temperature)
+    assert driftmean.trends(still).high == pytest.approx(stats.t.ppf(0.975, 3) * 0.3 / np.sqrt(10) * 10)
+
+
+def test_times_that_are_not_dates_are_refused():
+    product = as_product(0.2 * MONTHS / 120, 0.01)
+    for broken in (product.assign_coords(time=30.0 * MONTHS), product.isel(time=slice(0))):
+        with pytest.raises(InputError, match="no dates"):
+            driftmean.trends(broken)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -3,6 +3,7 @@
 import csv
 import re
 import shutil
+import sys
 from html.parser import HTMLParser
 
 import numpy as np
@@ -82,7 +83,7 @@ def test_tables_of_maps_layers_and_totals(grid, heat):
     np.testing.assert_allclose(cells.trend, 12)
     cell = driftmean.to_table(grid, lon=-165, lat=5).iloc[0]
     assert (cell.lon_west, cell.lon_east, cell.lat_south, cell.value) == (190, 200, 0, 500)
-    for layer in ("0-700", "0-700 m", (0, 700)):
+    for layer in ("0-700", "0-700 m", (0, 700), [0, 700], [(0, 700)]):
         row = driftmean.to_table(heat, layer=layer, total="All Regions").iloc[0]
         assert (row.variable, row.layer_bottom, row.value) == ("heat_content_total", 700, pytest.approx(110e21))
     assert len(driftmean.to_table(heat, table="cycle")) == 12 * (4 + 4)
@@ -138,6 +139,36 @@ def test_each_panel_shows_the_series_that_its_title_names(make_product):
     assert firsts["North Sea, 10°S–0°"] == pytest.approx([0.101, 5.101])
 
 
+def test_other_means_may_be_dated_on_any_day_of_their_month(make_product):
+    product = make_product().isel(region=0, lat=0, depth=0)
+    other = xr.DataArray([7.0, 8.0], {"time": pd.to_datetime(["2011-03-31", "2011-02-01"])}, name="other")
+    dots = driftmean.plot_series(product, compare=other).axes[0].lines[-1]
+    np.testing.assert_array_equal(dots.get_ydata()[:4], [np.nan, 8, 7, np.nan])
+    daily = other.assign_coords(time=pd.date_range("2011-02-01", periods=2))
+    for unfit in (other.to_series(), daily, other.assign_coords(time=[2011.1, 2011.2])):
+        with pytest.raises(InputError, match="compare must"):
+            driftmean.plot_series(product, compare=unfit)
+
+
+def test_the_band_of_an_anomaly_leaves_out_the_error_that_recurs(make_product):
+    product = make_product(months=12).isel(region=0, lat=0, depth=0)
+    product["temperature_extrapolation_error"] = 0.8 * product.temperature_standard_error
+    for anomaly, error in ((False, 0.25), (True, 0.15)):
+        band = driftmean.plot_series(product, anomaly=anomaly).axes[0].collections[0]
+        assert band.get_paths()[0].vertices[:, 1].min() == pytest.approx(-1.96 * error)
+
+
+def test_figures_have_cmoceans_colours_without_importing_it(grid):
+    darkest = driftmean.plot_map(grid, field="value").axes[0].collections[1].cmap(0, bytes=True)
+    assert darkest == (3, 35, 51, 255)
+    assert "cmocean" not in sys.modules  # its import fails with Matplotlib 3.13
+
+
+def test_a_file_that_was_opened_without_its_names_is_refused(saved):
+    with xr.open_dataset(saved) as numbered, pytest.raises(InputError, match="open_product"):
+        driftmean.export(numbered, saved.with_suffix(".csv"))
+
+
 def test_latitudes_and_boxes_put_each_band_in_its_place(make_product):
     product = make_product()
     mesh = driftmean.plot_latitudes(product, region="North Sea", anomaly=False).axes[0].collections[0]
@@ -156,6 +187,9 @@ def test_a_map_runs_across_the_date_line(grid):
     assert 160 < axes.get_xlim()[0] < axes.get_xlim()[1] < 210
     with pytest.raises(InputError, match="no time '2030-01' among 2011-01 … 2016-12"):
         driftmean.plot_map(grid, time="2030-01")
+    for options in ({"time": ["2011-01", "2011-02"]}, {"time": "2011-01", "field": "trend"}):
+        with pytest.raises(InputError, match="one time"):
+            driftmean.plot_map(grid, **options)
 
 
 def test_a_figure_that_cannot_be_drawn_says_why(make_product, heat):
@@ -163,6 +197,8 @@ def test_a_figure_that_cannot_be_drawn_says_why(make_product, heat):
         driftmean.plot_map(make_product())
     with pytest.raises(InputError, match="needs latitude bands"):
         driftmean.plot_boxes(heat, "heat_content_total")
+    with pytest.raises(InputError, match="open_profiles"):
+        driftmean.plot_casts("raw")
     with pytest.raises(InputError, match="60 panels"):
         driftmean.plot_series(make_product(edges=range(31)))
 

@@ -26,13 +26,14 @@ class RollUp(NamedTuple):
 
     mean: np.ndarray
     standard_error: np.ndarray
+    extrapolation_error: np.ndarray
     flag: np.ndarray
     rider: np.ndarray
 
     @classmethod
     def empty(cls, periods: Periods, flag: Flag) -> "RollUp":
         nothing = np.full(len(periods), np.nan)
-        return cls(nothing, nothing, np.full(len(periods), int(flag)), nothing)
+        return cls(nothing, nothing, nothing, np.full(len(periods), int(flag)), nothing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +118,8 @@ def roll_up(record: Record, model: Model, sums: Sums, periods: Periods) -> RollU
     seasons = ((np.arange(12)[:, None] - openings) % 12 < periods.length) / periods.length
     variance = sampling_variance(model.covariance, record.casts, weights, water, bounds, record.mesh.origin_lon)
     variance *= (water.mean(model.season) @ seasons)[season]
-    variance += gap_variance(record, model, water, seasons)[season] + bias**2
+    unsampled = np.where(enough, gap_variance(record, model, water, seasons)[season], np.nan)
+    variance += unsampled + bias**2
 
     flag = (periods.mean(sums.warned / area) > SMALL_SHARE) @ WARNINGS + (missing > 1e-9) * int(Flag.FILLED_IN)
-    return RollUp(mean, np.sqrt(variance), np.where(enough, flag, int(Flag.INCOMPLETE)), rider)
+    return RollUp(mean, np.sqrt(variance), np.sqrt(unsampled), np.where(enough, flag, int(Flag.INCOMPLETE)), rider)

@@ -1,15 +1,13 @@
-"""An outlook as a labelled dataset with CF attributes, and in a few lines of text."""
-
-from collections.abc import Iterator
+"""An outlook as a labelled dataset with CF attributes."""
 
 import numpy as np
 import xarray as xr
 
 from driftmean.estimate.gaps import NEAR_KM
+from driftmean.estimate.support import LEAST_COVERAGE
 from driftmean.outlook.fleet import FleetOutlook
 from driftmean.outlook.launch import KNOWN_KM, LaunchMap
 from driftmean.partition import Layout
-from driftmean.estimate.support import LEAST_COVERAGE
 from driftmean.product.attributes import COORDINATES
 
 VARIABLES = {
@@ -34,7 +32,6 @@ VARIABLES = {
         "comment": f"Missing outside the region's water, and further than {KNOWN_KM} km from every track.",
     },
 }
-_EAST = {"standard_name": "longitude", "units": "degrees_east", "axis": "X"}
 
 
 def as_dataset(
@@ -48,7 +45,7 @@ def as_dataset(
         ("time", month_edges, COORDINATES["time"]),
         ("lat", layout.latitude_edges, COORDINATES["lat"]),
         ("launch_lat", launches.lat_edges, COORDINATES["lat"] | {"long_name": "latitude of launch"}),
-        ("launch_lon", launches.lon_edges, _EAST | {"long_name": "longitude of launch"}),
+        ("launch_lon", launches.lon_edges, COORDINATES["lon"] | {"long_name": "longitude of launch"}),
     ]:
         outlook.coords[name] = name, edges[:-1] + np.diff(edges) / 2, attributes | {"bounds": f"{name}_bounds"}
         outlook.coords[f"{name}_bounds"] = (name, "bound"), np.column_stack([edges[:-1], edges[1:]])
@@ -69,26 +66,3 @@ def as_dataset(
         today=str(today),
         launch_region=layout.names[region],
     )
-
-
-def band_name(south: float, north: float) -> str:
-    """Spell out a band.
-
-    >>> band_name(-10, 10)
-    '10°S–10°N'
-    """
-    return "–".join(f"{abs(edge):.4g}°{'S' if edge < 0 else 'N'}" for edge in (south, north))
-
-
-def summarise(outlook: xr.Dataset) -> Iterator[str]:
-    """A line for each series, with its floats today and at the end, and when it becomes too thin."""
-    last = outlook.sizes["time"] - 1
-    yield f"Floats in {outlook.today} and {last} months later, if none is launched:"
-    for region, band in np.argwhere(outlook.float_count.notnull().values[0]):
-        series = outlook.isel(region=region, lat=band)
-        line = f"  {series.region.item()} {band_name(*series.lat_bounds.values)}: "
-        line += f"{series.float_count[0]:.0f} to {series.float_count[last]:.0f}"
-        for name, state in (("extrapolated", "mostly extrapolated"), ("no_mean", "no mean")):
-            if not np.isnan(lead := series[f"months_until_{name}"].item()):
-                line += f"; {state} " + (f"from {np.datetime64(outlook.today) + int(lead)}" if lead else "already")
-        yield line

@@ -7,25 +7,24 @@ import shapely
 import xarray as xr
 from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, MultipleLocator
 
-from driftmean.outlook.describe import band_name
-from driftmean.partition.dateline import polygons_of
+from driftmean.outlook.summary import series_name
+from driftmean.product.plots.canvas import BLUE, MISSING, MOST_PANELS, cmocean
+from driftmean.product.plots.charts import frame
 
-MOST_PANELS, MOST_COLUMNS = 48, 7
+MOST_COLUMNS = 7
 MAP_MONTHS = (12, 36)
-LINE = "#1f5f99"
 THIN = {
     "months_until_extrapolated": ("#fde3b4", "mostly extrapolated: under half of the area is near a cast"),
     "months_until_no_mean": ("#f2aaa2", "probably no mean: fewer than two floats"),
 }
 
 
-def draw(outlook: xr.Dataset, land: shapely.Geometry) -> Figure:
+def draw(outlook: xr.Dataset, land: shapely.Geometry, note: str | None = None) -> Figure:
     """A panel for each series, or for the thinnest if there are very many, above the map at up to two leads."""
     wet = outlook.float_count.notnull().values[0]
     places = _arrange(wet, outlook.float_count.values[-1])
@@ -41,9 +40,9 @@ def draw(outlook: xr.Dataset, land: shapely.Geometry) -> Figure:
                 _draw_series(axes, outlook.isel(region=region, lat=band))
         shown = f" (the {MOST_PANELS} thinnest series)" if wet.sum() > MOST_PANELS else ""
         title = f"Floats alive and inside, by months after {outlook.today}, if none is launched{shown}"
-        above.suptitle(title, fontsize=13)
+        above.suptitle("\n".join(filter(None, [title, textwrap.fill(note or "", 100, max_lines=2)])), fontsize=13)
         above.supylabel("floats")
-        keys = [Line2D([], [], color=LINE, label="expected"), Patch(color=LINE, alpha=0.25, lw=0, label="± 2 s.d.")]
+        keys = [Line2D([], [], color=BLUE, label="expected"), Patch(color=BLUE, alpha=0.25, lw=0, label="± 2 s.d.")]
         keys += [Patch(color=colour, label=label) for colour, label in THIN.values()]
         above.legend(handles=keys, loc="outside lower center", ncols=4, frameon=False)
         _draw_maps(below, outlook, land)
@@ -64,10 +63,10 @@ def _draw_series(axes: Axes, series: xr.Dataset) -> None:
     for name, (colour, _) in THIN.items():
         if series[name].notnull():
             axes.axvspan(series[name].item() - 0.5, lead[-1], color=colour, lw=0)
-    axes.fill_between(lead, count - margin, count + margin, color=LINE, alpha=0.25, lw=0)
-    axes.plot(lead, count, color=LINE)
+    axes.fill_between(lead, count - margin, count + margin, color=BLUE, alpha=0.25, lw=0)
+    axes.plot(lead, count, color=BLUE)
     axes.set(xlim=(0, lead[-1]), ylim=(0, 1.05 * max((count + margin).max(), 2)))
-    axes.set_title(textwrap.fill(f"{series.region.item()} {band_name(*series.lat_bounds.values)}", 26), fontsize=9)
+    axes.set_title(textwrap.fill(series_name(series), 26), fontsize=9)
     axes.xaxis.set_major_locator(MultipleLocator(12) if lead[-1] >= 24 else MaxNLocator(4, integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=3))
     axes.spines[["top", "right"]].set_visible(False)
@@ -76,17 +75,12 @@ def _draw_series(axes: Axes, series: xr.Dataset) -> None:
 def _draw_maps(figure: SubFigure, outlook: xr.Dataset, land: shapely.Geometry) -> None:
     leads = np.unique(np.minimum(MAP_MONTHS, outlook.sizes["time"] - 1))
     lon, lat = (np.unique(outlook[f"launch_{axis}_bounds"]) for axis in ("lon", "lat"))
-    shores = [shapely.get_coordinates(island.exterior) for island in polygons_of(land)]
-    shores += [shore + np.array([360, 0]) for shore in shores]
     panels = figure.subplots(1, len(leads), squeeze=False)[0]
     for lead, axes in zip(leads, panels, strict=True):
-        boxes = axes.pcolormesh(lon, lat, outlook.stay_chance[lead], vmin=0, vmax=1)
-        axes.add_collection(PolyCollection(shores, facecolor="0.8", lw=0), autolim=False)
-        axes.set(title=f"for {lead} months", aspect=1 / np.cos(np.radians(lat.mean())))
-        axes.xaxis.set_major_locator(MaxNLocator(6))
-        axes.xaxis.set_major_formatter(lambda x, _: f"{abs((x + 180) % 360 - 180):g}°{'W' if x % 360 > 180 else 'E'}")
-        axes.yaxis.set_major_formatter(lambda y, _: f"{abs(y):g}°{'S' if y < 0 else 'N'}")
-    figure.colorbar(boxes, ax=panels, shrink=0.8, label="chance (white: outside, or no track near)")
+        boxes = axes.pcolormesh(lon, lat, outlook.stay_chance[lead], cmap=cmocean("haline"), vmin=0, vmax=1)
+        frame(axes, (lon[0], lon[-1], lat[0], lat[-1]), land)
+        axes.set(title=f"for {lead} months", facecolor=MISSING)
+    figure.colorbar(boxes, ax=panels, shrink=0.8, label="chance (grey: outside, or no track near)")
     for axes, anchor in zip(panels, "EW" if len(panels) > 1 else "C", strict=True):  # narrow maps stay side by side
         axes.set_anchor(anchor)
     figure.suptitle(f"Chance that a float launched here lives and stays in {outlook.launch_region}", fontsize=13)

@@ -82,10 +82,13 @@ def coverage_outlook(
     """
     if not isinstance(months, int | np.integer) or not 1 <= months <= MOST_MONTHS:
         raise InputError(f"months must be a whole number from 1 to {MOST_MONTHS}, not {months!r}")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
     settings = load_settings(config)
     # Ships do not drift, and a float whose newest casts await delayed-mode control is not dead.
     source = settings.input.model_copy(update={"instruments": ("float",), "delayed_mode_only": False})
-    study = Study(settings.model_copy(update={"input": source}))
+    bands = settings.partition.model_copy(update={"grid_degrees": None})  # a map's boxes hold too few floats to count
+    study = Study(settings.model_copy(update={"input": source, "partition": bands}))
     layout = study.layout
     if len(layout.partitions) > MOST_SERIES:
         raise InputError(f"an outlook takes up to {MOST_SERIES:,} regions × bands, not {len(layout.partitions):,}")
@@ -105,8 +108,11 @@ def coverage_outlook(
             launches = map_launches(model, layout, chosen, months, launch_rng)
 
         outlook = as_dataset(fleet, launches, layout, chosen, tracks.today).assign_attrs(_provenance(study, seed))
+        if settings.output.title:  # which may say that the floats are simulated
+            outlook.attrs["title"] += f": {settings.output.title}"
         with written_aside(path.with_suffix(".png")) as draft:
-            draw(outlook, layout.land).savefig(draft, format="png", dpi=110, metadata={"Software": FIGURE_MARK})
+            figure = draw(outlook, layout.land, settings.output.title)
+            figure.savefig(draft, format="png", dpi=110, metadata={"Software": FIGURE_MARK})
             write_product(outlook, path)
     logger.info("Wrote %s and %s", path, path.with_suffix(".png").name)
     return open_product(path)

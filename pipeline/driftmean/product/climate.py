@@ -66,7 +66,7 @@ def trends_of(data: xr.Dataset, period: Period | None = None, confidence: float 
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}")
     data = _within(data, period, "period").sortby("time")
-    values, errors = (data[name].transpose(..., "time") for name in ("value", "standard_error"))
+    values, errors = (part.transpose(..., "time") for part in (data.value, error_of_change(data)))
     months = _first_months(data).astype(int)
     if not np.diff(months).all():
         raise InputError("a trend needs each month once, but the time axis repeats one")
@@ -139,7 +139,7 @@ def anomalies(
     -------
     xarray.Dataset
         `anomaly`, which is NaN where the baseline lacks that calendar month, and its `standard_error`. That includes
-        the baseline's error, and takes different years' errors as independent: one that recurs would cancel.
+        the baseline's error, and leaves out the extrapolation error where it cancels: inside the product's baseline.
 
     Examples
     --------
@@ -152,8 +152,10 @@ def anomalies(
     base = _baseline(data, baseline)
     count = _by_month(base, base.value).count()
     years = _each_time(count.where(count > 0), data)
-    summed = _each_time(_by_month(base, base.standard_error**2).sum(), data)
-    variance = data.standard_error**2 * (1 - 2 * data.time.isin(base.time) / years) + summed / years**2
+    passing = data.standard_error**2 - _recurring_variance(data)
+    summed = _each_time(_by_month(base, passing.sel(time=base.time)).sum(), data)
+    variance = passing * (1 - 2 * data.time.isin(base.time) / years) + summed / years**2
+    variance = variance + _recurring_variance(data) * ~(_in_own_baseline(data) & _in_own_baseline(base).all())
     parts = {
         "anomaly": data.value - _each_time(_by_month(base, base.value).mean(), data),
         "standard_error": variance.clip(min=0) ** 0.5,
@@ -161,6 +163,31 @@ def anomalies(
     units = _units(data.standard_error)
     result = xr.Dataset({name: part.drop_attrs(deep=False).assign_attrs(units) for name, part in parts.items()})
     return _placed(result, data, baseline=_span(base))
+
+
+def error_of_change(data: xr.Dataset) -> xr.DataArray:
+    """The standard error less what recurs every year, and so leaves anomalies and trends alone.
+
+    Water is known to be unsampled only in the product's baseline. Outside it floats may have come, and shifted the mean
+    by up to the extrapolation error, which therefore stays in.
+
+    >>> time = np.array(["2001-01", "2002-01"], "datetime64[M]")
+    >>> errors = {"standard_error": ("time", [0.5, 0.5]), "extrapolation_error": ("time", [0.4, 0.4])}
+    >>> baseline = {"baseline_start": "2001-01", "baseline_end": "2001-12"}
+    >>> error_of_change(xr.Dataset(errors, {"time": time}, baseline)).values
+    array([0.3, 0.5])
+    """
+    variance = data.standard_error**2 - _recurring_variance(data) * _in_own_baseline(data)
+    return (variance**0.5).drop_attrs(deep=False).assign_attrs(_units(data.standard_error))
+
+
+def _recurring_variance(data: xr.Dataset) -> xr.DataArray:
+    return np.minimum(data.get("extrapolation_error", 0), data.standard_error) ** 2
+
+
+def _in_own_baseline(data: xr.Dataset) -> xr.DataArray:
+    start, end = (np.datetime64(data.attrs.get(f"baseline_{side}", "NaT"), "M") for side in ("start", "end"))
+    return xr.DataArray((_first_months(data) >= start) & (_last_months(data) <= end), {"time": data.time.variable})
 
 
 def _first_months(data: xr.Dataset) -> np.ndarray:

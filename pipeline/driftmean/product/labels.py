@@ -20,7 +20,7 @@ _UNITS = {
     "J m-2": Unit("GJ m⁻²", 1e-9),
     "J m-3": Unit("MJ m⁻³", 1e-6),
 }
-_SEASONS = {12: "DJF", 3: "MAM", 6: "JJA", 9: "SON"}
+SEASONS = {12: "DJF", 3: "MAM", 6: "JJA", 9: "SON"}
 
 
 def unit_of(variable: xr.DataArray) -> Unit:
@@ -79,8 +79,8 @@ def _period_name(start: np.datetime64, end: np.datetime64) -> str:
     length, month = (end - start).astype(int), start.astype(int) % 12 + 1
     if length == 12 and month == 1:
         return str(start)[:4]
-    if length == 3 and month in _SEASONS:
-        return f"{str(end - 1)[:4]}-{_SEASONS[month]}"
+    if length == 3 and month in SEASONS:
+        return f"{str(end - 1)[:4]}-{SEASONS[month]}"
     return str(start)
 
 

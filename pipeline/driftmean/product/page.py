@@ -44,7 +44,7 @@ def report(product: Product, path: str | os.PathLike[str]) -> None:
     """
     with replacing(path, ".html", ".htm") as draft:
         product = as_dataset(product)
-        if "driftmean_settings" not in product.attrs:
+        if "driftmean_settings" not in product.attrs or not means_in(product):
             raise InputError("a report needs a product that driftmean.run made, with its record of settings and inputs")
         record = Provenance.of(product)
         source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")

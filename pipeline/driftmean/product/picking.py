@@ -2,6 +2,7 @@
 
 import os
 import re
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ _MOST_LISTED = 12
 def as_dataset(product: Product) -> xr.Dataset:
     """Open a product, unless it is open already."""
     if isinstance(product, xr.Dataset):
+        if any(f"{axis}_names" in product[axis].attrs for axis in product.coords):
+            raise InputError("this product's regions are still numbers: open it with driftmean.open_product")
         return product
     if not isinstance(product, str | os.PathLike):
         raise InputError(f"give a whole product or its path, not a {type(product).__name__}: the errors are needed too")
@@ -45,8 +48,8 @@ def pick(product: Product, variable: str | None = None, **where: Any) -> xr.Data
     if variable not in names:
         raise InputError(f"there is no variable {variable!r} among {', '.join(names)}")
     mean = product[variable]
-    if "time" not in mean.coords:
-        raise InputError(f"{variable} has no time axis")
+    if "time" not in mean.coords or mean.time.dtype.kind != "M" or not mean.time.size:
+        raise InputError(f"{variable} has no dates along a time axis")
     parts = {name: product[f"{variable}_{name}"] for name in _COMPANIONS if f"{variable}_{name}" in product}
     # A product that was cut with `sel` keeps the chosen step of every axis, on all its variables.
     foreign = {"region", "lat"} if "total" in mean.coords and "_total" in variable else {"total"}
@@ -61,7 +64,9 @@ def pick(product: Product, variable: str | None = None, **where: Any) -> xr.Data
     for axis, wanted in where.items():
         if axis not in data.value.dims:
             raise InputError(f"{variable} has no {axis} to choose from; its axes are {', '.join(map(str, mean.dims))}")
-        several = isinstance(wanted, list | np.ndarray) or (isinstance(wanted, tuple) and axis != "layer")
+        several = isinstance(wanted, list | tuple | np.ndarray)
+        if several and axis == "layer" and all(isinstance(one, Real) for one in wanted):
+            wanted, several = "-".join(map(str, wanted)), False  # the top and bottom of one layer
         steps = [_find(data, axis, one) for one in wanted] if several else _find(data, axis, wanted)
         data = data.isel({axis: steps})
     return data

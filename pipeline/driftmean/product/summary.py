@@ -5,12 +5,13 @@ import xarray as xr
 
 from driftmean.estimate.flags import Flag
 from driftmean.product.attributes import means_in, quantity_of
+from driftmean.product.labels import step_names
 from driftmean.product.provenance import Provenance
 
 
 def summarise(product: xr.Dataset) -> list[str]:
     """Say what a product covers, which casts went into it, and how many of its means are missing or flagged."""
-    first, last = np.datetime_as_string(product.time.values[[0, -1]], "M")
+    first, last = np.take(step_names(product, "time"), [0, -1])
     nouns = {"region": "region", "lat": "latitude band", "lon": "longitude", "depth": "depth", "layer": "layer"}
     sizes = (counted(product.sizes[axis], noun) for axis, noun in nouns.items() if axis in product.dims)
     lines = [f"{first} to {last}: " + ", ".join(sizes)]

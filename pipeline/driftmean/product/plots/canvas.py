@@ -2,12 +2,13 @@
 
 import io
 import textwrap
+from importlib import metadata
 from typing import Any, NamedTuple
 
-import cmocean
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
@@ -123,6 +124,18 @@ def date_axis(axes: Axes) -> None:
     axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
 
 
+def cmocean(name: str, start: float = 0.0) -> ListedColormap:
+    """One of cmocean's maps, less the share `start` of its first colours.
+
+    It is read from the package's table, because importing cmocean 4.0 makes a call that Matplotlib 3.13 drops.
+
+    >>> cmocean("balance")(0.5, bytes=True)[0].item()  # nearly white
+    240
+    """
+    table = np.loadtxt(str(metadata.distribution("cmocean").locate_file(f"cmocean/rgb/{name}-rgb.txt")))
+    return ListedColormap(table[int(start * len(table)) :], name)
+
+
 def colours(values: np.ndarray, variable: str, field: str) -> dict[str, Any]:
     """A cmocean map and limits that a few extreme values do not wash out. Departures are centred on zero."""
     values = values[np.isfinite(values)]
@@ -131,7 +144,7 @@ def colours(values: np.ndarray, variable: str, field: str) -> dict[str, Any]:
     low, high = np.quantile(values, [0.005, 0.995])
     if field in {"anomaly", "trend"}:
         high = np.quantile(abs(values), 0.99) or 1
-        return {"cmap": cmocean.cm.balance, "vmin": -high, "vmax": high}
+        return {"cmap": cmocean("balance"), "vmin": -high, "vmax": high}
     if field == "standard_error":
-        return {"cmap": cmocean.cm.matter, "vmin": 0, "vmax": high}
-    return {"cmap": cmocean.cm.haline if "salinity" in variable else cmocean.cm.thermal, "vmin": low, "vmax": high}
+        return {"cmap": cmocean("matter"), "vmin": 0, "vmax": high}
+    return {"cmap": cmocean("haline" if "salinity" in variable else "thermal"), "vmin": low, "vmax": high}

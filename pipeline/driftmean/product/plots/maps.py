@@ -1,33 +1,28 @@
 """Maps of a gridded product, of casts, and of their weights."""
 
-from functools import cache
 from typing import Any, Literal
 
-import cmocean
 import numpy as np
 import pandas as pd
-import shapely
 import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from driftmean.errors import InputError
-from driftmean.partition import load_land
 from driftmean.product.climate import trends_of
-from driftmean.product.labels import latitude_name, limits, longitude_name, step_names
+from driftmean.product.labels import limits, step_names
 from driftmean.product.picking import Product
-from driftmean.product.plots.canvas import MISSING, choose, colours, new_figure, place_name, plain, shown
+from driftmean.product.plots.canvas import MISSING, choose, cmocean, colours, new_figure, place_name, plain, shown
+from driftmean.product.plots.charts import frame, stretch_at
 
 Field = Literal["anomaly", "value", "standard_error", "trend"]
 
 WORLD_WEST = 20.0  # a cut through Africa leaves each ocean whole
 MOST_DOTS = 200_000
 MOST_KINDS = 10
-LAND = "#e9e4d8"
 
 
 def plot_map(
@@ -56,7 +51,9 @@ def plot_map(
     --------
     >>> plot_map("out/map.nc", time="2015-12")  # doctest: +SKIP
     """
-    data = choose(product, variable, where | {"time": None if field == "trend" else time})
+    if isinstance(time, list | tuple | np.ndarray) or (time is not None and field == "trend"):
+        raise InputError("a map takes one time, or none for a trend, which is of the whole period")
+    data = choose(product, variable, where | {"time": time})
     if set(data.value.dims) - {"time"} != {"lat", "lon"}:
         raise InputError("a map needs one depth or layer of a product that was made with [partition] grid_degrees")
     if field == "trend":
@@ -106,6 +103,8 @@ def plot_casts(
     >>> plot_casts(casts).get_suptitle()
     '2 casts'
     """
+    if not isinstance(profiles, xr.Dataset):
+        raise InputError(f"profiles must come from open_profiles, and not be a {type(profiles).__name__}")
     if color not in profiles.variables:
         raise InputError(f"the casts have no {color!r} among {', '.join(map(str, profiles.data_vars))}")
     casts = profiles.reset_coords()[["lon", "lat", color]]
@@ -159,8 +158,7 @@ def plot_weights(weights: xr.Dataset, *, title: str | None = None) -> Figure:
     axes, west = _chart(lon, lat, title or "", note)
     lon, most = _east_of(west, lon), np.quantile(share, 0.995)
     size = np.clip(6e4 / share.size, 20, 120) * (0.08 + np.clip(share / most, 0, 1))
-    visible = cmocean.tools.crop_by_percent(cmocean.cm.matter, 15, "min")
-    style = {"cmap": visible, "vmin": min(share.min(), 0), "vmax": most, "zorder": 3}
+    style = {"cmap": cmocean("matter", 0.15), "vmin": min(share.min(), 0), "vmax": most, "zorder": 3}
     axes.scatter(lon[~inside], lat[~inside], size[~inside], share[~inside], marker="x", lw=0.7, **style)
     dots = axes.scatter(lon[inside], lat[inside], size[inside], share[inside], edgecolor="0.3", lw=0.2, **style)
     keys = [Line2D([], [], marker=marker, lw=0, color="0.3") for marker in "ox"]
@@ -182,26 +180,12 @@ def _chart(lon: np.ndarray, lat: np.ndarray, heading: str, note: str = "") -> tu
     if width > 330:
         west, width = WORLD_WEST, 360
     south, north = max(lat.min() - margin, -90), min(lat.max() + margin, 90)
-    stretch = 1 / np.cos(np.radians(np.clip((south + north) / 2, -70, 70)))
-    shape = stretch * (north - south) / width
+    shape = stretch_at(south, north) * (north - south) / width
     figure = new_figure((np.clip(6 / shape + 2, 6, 10), np.clip(8.2 * shape, 1.5, 6) + 1.3), heading, note)
     figure.set_layout_engine("compressed")
     axes = figure.subplots()
-    shores = [shore + np.array([turn, 0]) for turn in (0, 360, 720) for shore in _shores()]
-    shores = [shore for shore in shores if shore[:, 0].max() > west and shore[:, 0].min() < west + width]
-    axes.add_collection(PolyCollection(shores, facecolor=LAND, edgecolor="0.45", lw=0.3, zorder=2), autolim=False)
-    axes.set(xlim=(west, west + width), ylim=(south, north), aspect=stretch)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 3, 6, 10] if width > 150 else [1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(lambda degrees, _: longitude_name(round(degrees, 6)))
-    axes.yaxis.set_major_formatter(lambda degrees, _: latitude_name(round(degrees, 6)))
-    axes.tick_params(labelsize=9)
+    frame(axes, (west, west + width, south, north))
     return axes, west
-
-
-@cache
-def _shores() -> list[np.ndarray]:
-    return [shapely.get_coordinates(island.exterior) for island in load_land().geoms]
 
 
 def _with_bar(axes: Axes, drawn: Any, label: str, extend: str = "both") -> Figure:

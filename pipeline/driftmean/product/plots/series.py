@@ -8,8 +8,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from driftmean.product.climate import cycle_of, trends_of
-from driftmean.product.labels import limits, unit_of, with_margin
+from driftmean.errors import InputError
+from driftmean.product.climate import cycle_of, error_of_change, trends_of
+from driftmean.product.labels import SEASONS, limits, unit_of, with_margin
 from driftmean.product.picking import Product
 from driftmean.product.plots.canvas import BLUE, ORANGE, Z_95, choose, date_axis, panels, plain, shown
 
@@ -35,11 +36,12 @@ def plot_series(
     variable : str, optional
         The first by default.
     anomaly : bool
-        Take the seasonal cycle out.
+        Take the seasonal cycle out, and with it the error that recurs every year, unless there is a `compare`.
     trend : bool
         Add the line of `trends`, with its slope and 95 % interval.
     compare : xarray.DataArray, optional
-        Other means, on the variable's own axes and in its units, to draw as dots. The legend shows its name.
+        Other means, on the variable's own axes and in its units, to draw as dots. Their times may be anywhere in
+        the product's months, seasons or years. The legend shows the name.
     title : str, optional
         Replaces the heading, which names the place and quotes the product's title.
     **where
@@ -52,13 +54,13 @@ def plot_series(
     """
     data, field = choose(product, variable, where), "anomaly" if anomaly else "value"
     label, factor = shown(data, field).label, unit_of(data[field]).factor
+    data["band"] = error_of_change(data) if anomaly and compare is None else data.standard_error
     if compare is not None:
-        other = compare.sel({axis: data[axis].values for axis in compare.dims if axis != "time"})
-        data["compare"] = other.reset_coords(drop=True) - (data.value - data.anomaly if anomaly else 0)
+        data["compare"] = _matched(compare, data) - (data.value - data.anomaly if anomaly else 0)
     figure, places = panels(data, {"time"}, (9, 2), title)
     for axes, series in places:
         time, values = series.time.values, factor * series[field].values
-        _band(axes, time, values, Z_95 * factor * series.standard_error.values, "95 % interval")
+        _band(axes, time, values, Z_95 * factor * series.band.values, "95 % interval")
         if "flag" in series and (flagged := (series.flag.values > 0) & np.isfinite(values)).any():
             axes.plot(time[flagged], values[flagged], "o", ms=3, mew=0.7, color=BLUE, mfc="white", label="flagged")
         if compare is not None:
@@ -80,14 +82,34 @@ def plot_cycle(product: Product, variable: str | None = None, *, title: str | No
     --------
     >>> plot_cycle("out/sst.nc", region="atlantic")  # doctest: +SKIP
     """
-    cycle = cycle_of(choose(product, variable, where))
+    data = choose(product, variable, where)
+    cycle = cycle_of(data)
+    if cycle.sizes["month"] == 1:
+        raise InputError("a seasonal cycle needs means of months or seasons, and more than one of them a year")
     figure, places = panels(cycle, {"month"}, (7, 2), title)
     factor = unit_of(cycle.value).factor
+    seasonal = data.attrs.get("time_coverage_resolution") == "P3M"
+    ticks = SEASONS if seasonal else {month: calendar.month_abbr[month][0] for month in range(1, 13)}
     for axes, series in places:
         band = f"± 1 s.d. between years, {cycle.baseline}"
         _band(axes, series.month.values, factor * series.value.values, factor * series.spread.values, band)
-        axes.set_xticks(range(1, 13), [name[0] for name in calendar.month_abbr[1:]])
+        axes.set_xticks(list(ticks), ticks.values())
     return _finish(figure, shown(cycle, "value").label)
+
+
+def _matched(other: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
+    """Someone else's means at the places and times of `data`, whichever day of a month they are dated."""
+    try:
+        other = other.sel({axis: data[axis].values for axis in other.dims if axis != "time"})
+        starts, ends = limits(data, "time").astype("datetime64[M]").T[..., None]
+        months = other.time.values.astype("datetime64[M]")
+        steps, own = np.nonzero((starts <= months) & (months < np.maximum(ends, starts + 1)))
+        other = other.isel(time=own).reset_coords(drop=True)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise InputError(f"compare must be a DataArray with dates and the places of {data.variable}") from None
+    if not steps.size or not np.diff(steps).all():
+        raise InputError("compare must share some time with the product, and have at most one value in each step")
+    return other.assign_coords(time=data.time.values[steps])
 
 
 def _band(axes: Axes, x: np.ndarray, values: np.ndarray, margin: np.ndarray, label: str) -> None:
