@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driftmean import Flag, integrate, plugin_bandwidth
-from driftmean.partition import as_regions, load_regions
-from seas import START, box_mean, climate, eddies, estimate, floats, table
+from driftmean.means import monthly_means
+from driftmean.partition import as_regions, divide, load_regions
+from seas import NO_LAND, START, box_mean, climate, eddies, estimate, floats, table
 
 SEA, AROUND = (-60, -30, 25, 45), (-65, -25, 20, 50)
 NO_MEAN = Flag.NO_SEA | Flag.NO_CASTS | Flag.TOO_FEW_CASTS | Flag.SINGLE_FLOAT | Flag.DEGENERATE_POSITIONS
@@ -287,3 +288,54 @@ def test_a_climatology_fills_the_shelf_and_is_corrected_by_the_casts(tmp_path):
     np.testing.assert_allclose(
         estimate(casts, SEA, 12, first_guess=tmp_path / "guess.nc").temperature, truth, atol=0.02
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_float_that_is_8_k_off_for_years_cannot_hide(seed):
+    casts = sampled(ocean(seed), 40, seed=seed)
+    faulty = casts.platform_index.values == 0
+    means = estimate(casts.assign(temperature=casts.temperature - 8 * faulty[:, None]), SEA, 24)
+    assert 0.9 * faulty.sum() <= means.temperature_gross_errors <= faulty.sum()
+
+
+def test_at_depth_the_limit_for_gross_errors_is_tighter_and_spares_a_meddy():
+    def field(lon, lat, time):
+        return 5 + eddies(0, 0.08)(lon, lat, time)
+
+    casts = sampled(field, 40).assign_coords(depth=[1000.0])
+    stuck, meddy = (casts.platform_index.values[:, None] == platform for platform in (0, 1))
+    casts["temperature"] = casts.temperature * ~stuck + 2.5 * meddy
+    assert estimate(casts, SEA, 24).temperature_gross_errors == stuck.sum()
+
+
+def test_moorings_that_report_often_still_vouch_for_one_another():
+    lon, lat, time = np.meshgrid([-48.0, -45, -42], [32.0, 35, 38], np.arange(0.004, 60, 1 / 120), indexing="ij")
+    platform = np.arange(9).reshape(3, 3, 1) + np.zeros(lon.shape, int)
+    values = 20 + 9 * np.exp(-((time - 30) ** 2)) + eddies(0, 0.3)(lon, lat, time)
+    casts = table(lon.ravel(), lat.ravel(), time.ravel(), platform.ravel(), temperature=values.ravel())
+    assert estimate(casts, (-50, -40, 30, 40), 60).temperature_gross_errors == 0
+
+
+def test_a_large_broad_anomaly_does_not_shrink_the_errors():
+    scaled = []
+    for seed in range(3):
+
+        def field(lon, lat, time, eddy=eddies(seed, 0.3)):  # noqa: B008
+            return 25 + 2 * np.sin(time / 4) * (1 + (lon + 45) / 40) + eddy(lon, lat, time)
+
+        box = (-55, -35, 30, 40)
+        means = estimate(sampled(field, 20, 48, box, seed), box, 48)
+        scaled.append((means.temperature - box_mean(field, box, 48)) / means.temperature_standard_error)
+    assert 0.7 < np.sqrt(np.mean(np.square(scaled))) < 1.2
+
+
+def test_a_sea_first_sampled_after_the_baseline_gets_its_own_mean():
+    late, layout = (40, 60, 0, 15), divide(as_regions({"early": SEA, "late": (40, 60, 0, 15)}), NO_LAND, None)
+    later = sampled(ocean(1), 60, 24, late)
+    casts = xr.concat([sampled(ocean(0)), later.isel(profile=later.time.values >= START + 12)], "profile").sortby(
+        "time"
+    )
+    means = monthly_means(casts, layout, START + np.arange(24), variables=["temperature"], baseline=(START, START + 11))
+    means = means.isel(partition=1, depth=0, time=slice(12, None))
+    assert abs(means.temperature - box_mean(ocean(1), late, 24)[12:]).max() < 0.25
+    assert (means.temperature_flag == Flag.EXTRAPOLATED_IN_SEASON).all()

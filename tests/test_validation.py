@@ -28,10 +28,13 @@ def test_the_command_reports_each_region_and_a_verdict(project):
     assert not project.product.exists()
 
 
-@pytest.mark.parametrize(("ratio", "words"), [(1.5, "too small"), (0.5, "too large"), (1.1, "hold")])
-def test_verdicts(ratio, words):
+@pytest.mark.parametrize(
+    ("ratio", "months", "field", "words"),
+    [(1.5, 99, True, "too small"), (0.5, 99, False, "too large"), (0.5, 99, True, "hold"), (2, 3, False, "judge by")],
+)
+def test_verdicts(ratio, months, field, words):
     index = pd.MultiIndex.from_tuples([("salinity", 9.0, "all", "all")], names=["variable", "depth", "region", "band"])
-    assert verdicts(pd.DataFrame({"ratio": ratio}, index))[0].endswith(words)
+    assert verdicts(pd.DataFrame({"ratio": ratio, "months": months}, index), against_field=field)[0].endswith(words)
 
 
 def test_a_gridded_field_replaces_the_casts_values(project, small_archive, tmp_path):
@@ -76,6 +79,7 @@ def test_the_weights_rebuild_the_products_mean(project, method):
     [
         (("Atlantis", "2011-03"), "no region 'Atlantis' among Niño 3.4, South Pacific"),
         (("Niño 3.4", "2031-03"), "lie between that and 2011-12"),
+        (("Niño 3.4", 0, "2011-03"), "a latitude in degrees"),
         (("Niño 3.4", "2011-03", 50), "no water in a band at latitude 50"),
     ],
 )

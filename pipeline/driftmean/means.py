@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from driftmean.estimate.periods import Period, Periods
+from driftmean.estimate.screening import gross_error_floor
 from driftmean.estimate.series import Method
 from driftmean.fitting import Quantity
 from driftmean.graph import Estimates, estimate_quantities
@@ -15,9 +16,6 @@ from driftmean.layers import M2_PER_KM2, HeatLines, Layer, correlation, stack, t
 from driftmean.partition import Layout
 from driftmean.survey import Baseline, Survey, survey
 from driftmean.totals import Totals
-
-# No value this near the first guess is a gross error: rings, lenses and river plumes get as far.
-GROSS_ERROR_FLOORS = {"temperature": 6.0, "salinity": 4.0}
 
 
 def monthly_means(
@@ -84,7 +82,7 @@ def level_quantities(
     depths = casts.depth.values.tolist()
     guesses = read_climatology(first_guess, variables, depths) if first_guess else {}
     return [
-        Quantity(values[surveyed.profiles], depth, GROSS_ERROR_FLOORS[variable], guesses.get((variable, depth)))
+        Quantity(values[surveyed.profiles], depth, gross_error_floor(variable, depth), guesses.get((variable, depth)))
         for variable in variables
         for depth, values in zip(depths, casts[variable].values.T, strict=True)
     ]
@@ -95,10 +93,12 @@ def _edges(casts: xr.Dataset) -> np.ndarray:
 
 
 def _thin_quantities(casts: xr.Dataset, surveyed: Survey, variable: str, heat: HeatLines | None) -> list[Quantity]:
-    values, floor = casts[f"{variable}_layer"].values, GROSS_ERROR_FLOORS[variable]
+    values = casts[f"{variable}_layer"].values
     riders = heat.remainders.T if heat and variable == "temperature" else [None] * values.shape[1]
     return [
-        Quantity(column[surveyed.profiles], top, floor, thickness_m=bottom - top, rider=rider)
+        Quantity(
+            column[surveyed.profiles], top, gross_error_floor(variable, top), thickness_m=bottom - top, rider=rider
+        )
         for (top, bottom), column, rider in zip(_edges(casts), values.T, riders, strict=True)
     ]
 

@@ -18,6 +18,8 @@ from driftmean.survey import months_since
 from driftmean.workers import computing, stage
 
 SOUND_RATIOS = (0.7, 1.3)
+FEWEST_COMPARED = 20
+ROUNDING = 1e-5  # of casts stored in single precision
 BLOCK_DEGREES = 2.5  # about as far as a float drifts in a season
 KEYS = ["variable", "depth", "region", "band"]
 
@@ -57,6 +59,8 @@ def validate(
     >>> print(f"{table.loc[('temperature', 0, 'all', 'all'), 'ratio']:.0f}")
     1
     """
+    if seed < 0:
+        raise InputError(f"seed must not be negative: {seed}")
     study = Study(config)
     with computing(workers):
         differences = _against_field(study, Path(field)) if field else _between_halves(study, seed)
@@ -66,14 +70,21 @@ def validate(
     return differences.groupby(KEYS, sort=False)[["difference", "stated"]].apply(_scores).astype({"months": int})
 
 
-def verdicts(table: pd.DataFrame) -> list[str]:
+def verdicts(table: pd.DataFrame, *, against_field: bool = False) -> list[str]:
     """For each variable and depth of a table from `validate`, whether its errors held, in words."""
     lines = []
-    for (variable, depth), ratio in table.ratio.xs(("all", "all"), level=("region", "band")).items():
-        too = "small" if ratio > SOUND_RATIOS[1] else "large" if ratio < SOUND_RATIOS[0] else None
-        verdict = f"the stated errors are too {too}" if too else "the stated errors hold"
+    overall = table.xs(("all", "all"), level=("region", "band"))
+    for (variable, depth), ratio, months in zip(overall.index, overall.ratio, overall.months, strict=True):
+        if months < FEWEST_COMPARED:
+            verdict = f"but {months} means are too few to judge by"
+        elif ratio > SOUND_RATIOS[1]:
+            verdict = "so the stated errors are too small"
+        elif ratio < SOUND_RATIOS[0] and not against_field:  # a smooth field is easier than the sea
+            verdict = "so the stated errors are too large"
+        else:
+            verdict = "so the stated errors hold"
         where = depth if isinstance(depth, str) else f"{depth:g} m"
-        lines.append(f"{variable} at {where}: the differences are {ratio:.2f} times those predicted, so {verdict}")
+        lines.append(f"{variable} at {where}: the differences are {ratio:.2f} times those predicted, {verdict}")
     return lines
 
 
@@ -99,7 +110,7 @@ def _error_of_difference(one: xr.Dataset, other: xr.Dataset, variable: str) -> x
     variance = one[f"{variable}_standard_error"] ** 2 + other[f"{variable}_standard_error"] ** 2
     # Both halves make the same error in water that neither visits, and it drops out of their difference.
     if (name := f"{variable}_extrapolation_error") in one:
-        variance -= 2 * np.minimum(one[name], other[name]) ** 2
+        variance -= 2 * one[name] * other[name]
     return variance**0.5
 
 
@@ -161,7 +172,7 @@ def _rows(study: Study, variable: str, difference: xr.DataArray, stated: xr.Data
 
 
 def _scores(rows: pd.DataFrame) -> pd.Series:
-    scaled = rows.difference / rows.stated
+    scaled = rows.difference / np.hypot(rows.stated, ROUNDING)
     return pd.Series(
         {
             "months": len(rows),
@@ -169,6 +180,6 @@ def _scores(rows: pd.DataFrame) -> pd.Series:
             "rmse": np.sqrt((rows.difference**2).mean()),
             "stated": np.sqrt((rows.stated**2).mean()),
             "ratio": np.sqrt((scaled**2).mean()),
-            "coverage": (scaled.abs() <= 1.96).mean(),
+            "coverage": (np.abs(scaled) <= 1.96).mean(),
         }
     )

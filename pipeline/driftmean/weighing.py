@@ -1,5 +1,7 @@
 """The weight of each cast in one mean."""
 
+from numbers import Real
+
 import dask
 import numpy as np
 import xarray as xr
@@ -54,6 +56,10 @@ def cast_weights(
     >>> print(f"{cast_weights(config, 'pacific', '2010-07', lat=0).weight.sum():.3f}")
     1.000
     """
+    if not isinstance(region, str | Real) or not isinstance(lat, Real | None):
+        raise InputError(
+            f"give a region, a month and perhaps a latitude in degrees, not {region!r}, {month!r}, {lat!r}"
+        )
     study = Study(config)
     settings = study.settings.estimate
     variable = variable or settings.variables[0]

@@ -42,6 +42,10 @@ FORMS = {
         month=("month", np.arange(12) + 0.5, {"units": "months since 0000-01-01"})
     ),
     "with depths": lambda data: xr.concat([data, data - 5], xr.Variable("depth", [5.0, 100])),
+    "land as zeros": lambda data: data.where((data.lon < 341) | (data.lon > 342), 0),
+    "months since July": lambda data: data.roll(month=6).assign_coords(
+        month=("month", range(12), {"units": "months since 2000-07-01"})
+    ),
     "with land": lambda data: data.where((data.lon < 60) | (data.lon > 90)),
 }
 
@@ -68,7 +72,13 @@ def test_a_regional_grid_across_greenwich_serves_only_its_region(tmp_path):
     data = climatology()
     field = read(data.isel(lon=(data.lon < 30) | (data.lon > 330)), tmp_path)
     np.testing.assert_allclose(field.at(LON, LAT, TIME)[1:3], truth(LON, LAT, TIME)[1:3], atol=0.07)
-    with pytest.raises(InputError, match=r"guess\.nc: the grid does not reach -179\.7°E"):
+    with pytest.raises(InputError, match=r"guess\.nc: it has no values near -179\.7°E"):
+        field.area_means(LON, LAT, np.ones(4))
+
+
+def test_a_grid_that_is_empty_over_the_water_is_refused(tmp_path):
+    field = read(climatology().where(lambda data: data.lat < 30), tmp_path)
+    with pytest.raises(InputError, match=r"no values near 179\.9°E, 40\.0°N"):
         field.area_means(LON, LAT, np.ones(4))
 
 

@@ -16,7 +16,7 @@ BROAD = (LENGTHS_KM[:, None] > 200) & (MEMORIES_MONTHS > 0.2)
 
 DISTANCE_BINS, NEAREST_KM = 17, 12.0  # each bin reaches √2 times as far as the last
 LAG_EDGES = np.array([0.08, 0.2, 0.42, 0.75, 1.2, 2.0])
-PAIR_BUDGET, FEWEST_ANCHORS = 1e8, 3000
+PAIR_BUDGET, FEWEST_ANCHORS = 5e7, 3000
 PRIOR_PAIRS, AMPLE_PAIRS = 10, 300
 
 
@@ -42,38 +42,42 @@ class Covariance:
 def fit_shares(
     casts: Casts, residuals: np.ndarray, weights: np.ndarray, amplitudes: np.ndarray
 ) -> tuple[np.ndarray, float, float]:
-    """Match the covariance to the mean products of residuals, binned by distance, lag and whether floats differ.
+    """Match the covariance to the residuals' variogram, binned by distance, lag and whether the floats differ.
 
-    `amplitudes` has the two columns of `Covariance.amplitudes`, at the casts. No share is negative, so the result is
-    a valid covariance whatever the data.
+    Differences are fitted, each in proportion to its size, because it is the small ones between near casts that make
+    the error of a mean. In products of residuals, an El Niño would drown them. `amplitudes` has the two columns of
+    `Covariance.amplitudes`, at the casts. No share is negative, so the covariance is valid whatever the data.
     """
-    scaled = np.column_stack([residuals, amplitudes]) / np.linalg.norm(amplitudes, axis=1, keepdims=True)
+    columns = np.column_stack([residuals, amplitudes, 1 / np.linalg.norm(amplitudes, axis=1)])
     ends = np.searchsorted(casts.time, casts.time + LAG_EDGES[-1])
     stride = int(np.clip((ends - np.arange(len(casts))).sum() / PAIR_BUDGET, 1, len(casts) // FEWEST_ANCHORS + 1))
     x, y, z = np.ascontiguousarray(casts.points_km().T, np.float32)
-    bins = _bin_pairs(x, y, z, casts.time, casts.platform, weights, scaled, ends, stride)
+    bins = _bin_pairs(x, y, z, casts.time, casts.platform, weights, columns, ends, stride)
     pairs, weight = bins[..., 0], bins[..., 1]
 
-    # Bins with few pairs lean on a plain guess: the variance is part eddies, part broad anomalies, part noise.
-    alone = np.average(scaled**2, axis=0, weights=weights)
+    # Bins with few pairs lean on a plain guess, of eddies, noise and broad anomalies as large as their maps.
+    total, all_fine, all_broad = np.average((columns[:, :3] * columns[:, 3:]) ** 2, axis=0, weights=weights)
     same_float, lag_bin, distance_bin = np.meshgrid(*map(np.arange, pairs.shape), indexing="ij")
     distance = NEAREST_KM * np.sqrt(2) ** (distance_bin - 0.5)
     lag = (LAG_EDGES - np.diff(LAG_EDGES, prepend=0) / 2)[lag_bin]
-    guess = 0.4 * alone[0] * (_correlation(distance, lag, 90, 0.6) + _correlation(distance, lag, 500, 1.5))
-    guesses = np.stack(np.broadcast_arrays(distance, lag, guess, alone[1], alone[2]), axis=-1)
+    shared = 0.7 * all_fine * _correlation(distance, lag, 90, 0.6) + all_broad * _correlation(distance, lag, 700, 3)
+    guesses = np.stack(np.broadcast_arrays(distance, lag, total * (1 - shared), all_fine, all_broad), axis=-1)
     trust = (pairs / (pairs + PRIOR_PAIRS))[..., None]
     means = trust * bins[..., 2:] / weight.clip(1e-30)[..., None] + (1 - trust) * guesses
     used = (same_float == 0) | (pairs > 0)
-    distance, lag, product, fine, broad = np.vstack([means[used], [0, 0, *alone]]).T
+    # The last row is the variance itself: the variogram of casts that share nothing.
+    distance, lag, variogram, fine, broad = np.vstack([means[used], [np.inf, 0, total, all_fine, all_broad]]).T
 
-    shapes = _correlation(distance[:, None, None], lag[:, None, None], LENGTHS_KM[:, None], MEMORIES_MONTHS)
-    shapes = shapes * np.where(BROAD, broad[:, None, None], fine[:, None, None])
-    same_cast = np.arange(len(fine)) == len(fine) - 1
-    design = np.column_stack([shapes.reshape(len(fine), -1), fine * np.r_[same_float[used], 1], fine * same_cast])
-    emphasis = np.r_[np.sqrt((pairs[used] + PRIOR_PAIRS) / (pairs[used] + AMPLE_PAIRS)), 5]
-    if not same_float[used].any():
-        design[:, -2] = 0
-    shares = nnls(design * emphasis[:, None], product * emphasis, maxiter=2000)[0]
+    shapes = 1 - _correlation(distance[:, None, None], lag[:, None, None], LENGTHS_KM[:, None], MEMORIES_MONTHS)
+    shapes *= np.where(BROAD, broad[:, None, None], fine[:, None, None])
+    other_float = np.r_[1 - same_float[used], 1] * same_float[used].any()
+    design = np.column_stack([shapes.reshape(len(fine), -1), fine * other_float, fine])
+    emphasis = np.r_[np.sqrt((pairs[used] + PRIOR_PAIRS) / (pairs[used] + AMPLE_PAIRS)), 3]
+    size = variogram
+    for _ in range(3):  # sizes come from the last fit, or bins that are low by chance would pull it down
+        rows = emphasis / (size + 0.3 * total * fine + 1e-30)
+        shares = nnls(design * rows[:, None], variogram * rows, maxiter=2000)[0]
+        size = design @ shares
     return shares[:-2].reshape(BROAD.shape), shares[-2], shares[-1]
 
 
@@ -91,11 +95,11 @@ def _bin_pairs(
     time: np.ndarray,
     platform: np.ndarray,
     weights: np.ndarray,
-    scaled: np.ndarray,
+    columns: np.ndarray,
     ends: np.ndarray,
     stride: int,
 ) -> np.ndarray:
-    """By (same float, lag, distance): pairs, their weight, and weighted sums of distance, lag and three products."""
+    """By (same float, lag, distance): pairs, their weight, and sums of distance, lag, variogram and amplitudes."""
     bins = np.zeros((2, len(LAG_EDGES), DISTANCE_BINS, 7))
     farthest = NEAREST_KM**2 * 2.0 ** (DISTANCE_BINS - 1)
     for i in range(0, len(time), stride):
@@ -114,6 +118,8 @@ def _bin_pairs(
             sums[1] += weight
             sums[2] += weight * np.sqrt(square)
             sums[3] += weight * lag
-            for k in range(3):
-                sums[4 + k] += weight * scaled[i, k] * scaled[j, k]
+            weight *= columns[i, 3] * columns[j, 3]
+            sums[4] += weight * (columns[i, 0] - columns[j, 0]) ** 2 / 2
+            for k in (1, 2):
+                sums[4 + k] += weight * columns[i, k] * columns[j, k]
     return bins

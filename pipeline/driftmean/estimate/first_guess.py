@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from driftmean.estimate.anomalies import MonthlyMaps, choose_scale_km
 from driftmean.estimate.cascade import Cascade
@@ -62,6 +63,9 @@ def fit_first_guess(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.nd
     maps = MonthlyMaps(mesh, casts, trusted, scale_km, casts.month - casts.month[0])
     usual = (values - maps.without_seasons(maps(rough))).astype(np.float32)
 
+    # The rough fit bends towards a float that is off for months on end, so a lesser offset makes all of it suspect.
+    if not (suspect := suspect | (np.abs(_lasting_offsets(casts, rough)) > floor / 4)).all():
+        trusted = weights * ~suspect
     ridges, held_out = cascade.cross_validate(everything.reweighted(trusted), usual, second)
     held_out += values - usual
 
@@ -82,6 +86,12 @@ def local_mean(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.ndarray
         total, count = np.hsplit(Smoother(mesh, scale, scale)(sums), 2)
         mean = (total + 10 * mean) / (count + 10)
     return mean.astype(np.float32)
+
+
+def _lasting_offsets(casts: Casts, residuals: np.ndarray) -> np.ndarray:
+    """For each cast, its float's mean residual in that year, shrunk if the casts are few. Zero without an id."""
+    group = pd.factorize(casts.platform * (casts.month[-1] // 12 + 1) + casts.month // 12)[0]
+    return (np.bincount(group, residuals) / (np.bincount(group) + 5))[group] * (casts.platform >= 0)
 
 
 def _second_half(mesh: Mesh, casts: Casts) -> np.ndarray:

@@ -11,12 +11,14 @@ from driftmean.partition.mesh import STEP_KM, Mesh
 
 NEAR_KM = 300.0
 CUT_OFF_KM = 3000.0
+BORROWING_KM = 1000.0  # a sea that is cut off takes the first guess of one this near, or else that of its latitude
 MAP_KM = 300.0
 MONTH_KM = 250.0
 SEASON_GAIN = 2.0  # the fitted seasons are shrunk, and so smoother than the true ones
-# The first steps into a gap add errors that soon change sign; the later ones, errors that a whole coast shares.
-FIRST_STEPS_KM, LAST_STEP_KM = 200.0, 700.0
-ERROR_LENGTHS_KM, ERROR_GAINS = (450.0, 900.0), (1.7, 1.7)
+# The first steps into a gap add errors that soon change sign, and later ones errors that a whole coast shares. In
+# latitudes that no cast reached, the error has one sign throughout, and the steepest slope of all.
+FIRST_STEPS_KM, LAST_STEP_KM = 200.0, 800.0
+ERROR_LENGTHS_KM, ERROR_GAINS = (450.0, 900.0, 4000.0), (1.7, 1.7, 2.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,21 +63,26 @@ def find_gaps(record: Record, good: np.ndarray, climatology: np.ndarray) -> Gaps
 
     points = on_sphere(*mesh.positions())
     source, reached = np.arange(mesh.size), ever < CUT_OFF_KM
-    source[~reached] = np.flatnonzero(reached)[KDTree(points[reached]).query(points[~reached])[1]]
+    away, nearest = KDTree(points[reached]).query(points[~reached])
+    source[~reached] = np.where(away < BORROWING_KM, np.flatnonzero(reached)[nearest], source[~reached])
 
     seasons = climatology - climatology.mean(axis=1, keepdims=True)
     whole, seasonal = np.hsplit(_squared_slopes(mesh, np.hstack([climatology, seasons]), ever <= STEP_KM), 2)
     # Gaps as narrow as the usual ones are in the held-out residuals already.
     usual = np.quantile(distance[ever < NEAR_KM], 0.75, axis=0).clip(max=NEAR_KM)
     one_sided = np.minimum(distance, _offset_from_casts(mesh, points, distance == 0))
+    first_steps = np.maximum(usual, FIRST_STEPS_KM)
     steps = [
-        np.minimum(distance, np.maximum(usual, FIRST_STEPS_KM)) ** 2 - usual**2,
-        np.minimum(one_sided, LAST_STEP_KM) ** 2 - np.maximum(usual, FIRST_STEPS_KM) ** 2,
+        np.minimum(distance, first_steps) ** 2 - usual**2,
+        np.minimum(one_sided, LAST_STEP_KM) ** 2 - first_steps**2,
+        _distance_in_latitude(mesh, distance == 0) ** 2 - usual**2,
     ]
     sigmas = []
     for gain, squares in zip(ERROR_GAINS, steps, strict=True):
         never, not_then = np.hsplit(squares.clip(0), [1])
-        sigmas.append(np.sqrt(gain * (whole * never + SEASON_GAIN * seasonal * (not_then - never).clip(0)), dtype=np.float32))
+        sigmas.append(
+            np.sqrt(gain * (whole * never + SEASON_GAIN * seasonal * (not_then - never).clip(0)), dtype=np.float32)
+        )
     return Gaps(near, _in_baseline_by_season(record, near), tuple(sigmas), source)
 
 
@@ -83,6 +90,13 @@ def _in_baseline_by_season(record: Record, found: np.ndarray) -> np.ndarray:
     """From (node, month) to (node, calendar month): whether it was found in any such month of the baseline."""
     months = np.arange(*record.baseline)
     return np.stack([found[:, months[months % 12 == month]].any(axis=1) for month in range(12)], axis=1)
+
+
+def _distance_in_latitude(mesh: Mesh, sampled: np.ndarray) -> np.ndarray:
+    """For each node, how far north or south the nearest row with a sampled node is. Zero if there is none."""
+    rows = sampled.reshape(*mesh.shape, -1).any(axis=1)
+    apart = np.where(rows, np.abs(mesh.lat[:, None] - mesh.lat)[..., None], np.inf).min(axis=1)
+    return np.repeat(STEP_KM * np.where(rows.any(axis=0), apart, 0), len(mesh.lon), axis=0)
 
 
 def _offset_from_casts(mesh: Mesh, points: np.ndarray, sampled: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """All that is learnt about one variable at one depth before any mean is taken."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from driftmean.estimate.casts import Casts, Record, deposit, sample
 from driftmean.estimate.covariance import Covariance, fit_shares
@@ -15,7 +16,9 @@ from driftmean.partition.mesh import Mesh
 
 FINE_MAP_KM, BROAD_MAP_KM, SEASON_MAP_KM = 150, 400, 1000
 # Set on simulations. It stands for what the covariance leaves out, and for bands that it fits less well than most.
-CALIBRATION = 1.14
+CALIBRATION = 1.12
+UNSAMPLED_SIGMA = 0.4  # of the floor for gross errors
+CASTS_FOR_SHARES = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,27 +53,31 @@ def fit_model(record: Record, values: np.ndarray, weights: np.ndarray, floor: fl
         return None
     basis = casts.take(fitted)
     guess = fit_first_guess(mesh, basis, values[fitted], weights[fitted], floor)
-    residuals = values - guess.at(casts)
-
-    gross = np.zeros(len(casts), bool)
-    if len(fitted) < len(valid):
-        others = casts.take(valid)
-        gross[valid] = gross_errors(others, residuals[valid], sample(others.stencil, guess.sigma, 0), floor)
-    gross[fitted] = guess.gross
     if guess.gross.all():
         return None
-    residuals[gross] = np.nan
+    good = np.isfinite(values)
+    good[fitted] = ~guess.gross
+    gaps = find_gaps(record, good, guess.coefficients @ MONTH_MEANS.T)
+    guess = replace(guess, coefficients=guess.coefficients[gaps.source])
+    residuals = values - guess.at(casts)
 
-    weights = weights[fitted] * ~guess.gross
-    covariance, season = _fit_covariance(mesh, basis, guess, weights)
+    if len(fitted) < len(valid):
+        others = casts.take(valid)
+        # Where the baseline had no casts at that time of year, it is the first guess that is likely to be wrong.
+        sigma = np.where(gaps.near_in_season, guess.sigma, np.maximum(guess.sigma, UNSAMPLED_SIGMA * floor))
+        at_casts = sample(others.stencil, sigma, others.month % 12)
+        good[valid] = ~gross_errors(others, residuals[valid], at_casts, floor)
+        good[fitted] = ~guess.gross
+    residuals[~good] = np.nan
+
+    covariance, season = _fit_covariance(mesh, basis, guess, weights[fitted] * ~guess.gross)
     climatology = guess.coefficients @ MONTH_MEANS.T
-    gaps = find_gaps(record, np.isfinite(residuals), climatology)
-    return Model(residuals, int(gross.sum()), guess.offset, climatology[gaps.source], covariance, season, gaps)
+    return Model(residuals, len(valid) - int(good.sum()), guess.offset, climatology, covariance, season, gaps)
 
 
 def _fit_covariance(mesh: Mesh, casts: Casts, guess: FirstGuess, weights: np.ndarray) -> tuple[Covariance, np.ndarray]:
     # Residuals from the full fit would be too small. Held-out ones also hold the error of the first guess.
-    residuals = np.where(guess.gross, 0.0, guess.held_out).astype(float)
+    residuals = guess.held_out * ~guess.gross
     fine = (residuals - guess.anomalies) ** 2
     variances = np.hstack(
         [
@@ -79,11 +86,21 @@ def _fit_covariance(mesh: Mesh, casts: Casts, guess: FirstGuess, weights: np.nda
         ]
     )
     amplitudes = np.sqrt(variances + 1e-20)
-    at_casts = np.stack([sample(casts.stencil, amplitudes, column) for column in (0, 1)], axis=1)
-    shares, float_share, cast_share = fit_shares(casts, residuals, weights, at_casts)
+    chosen = _some_floats(casts)
+    some = casts.take(chosen)
+    at_casts = np.stack([sample(some.stencil, amplitudes, column) for column in (0, 1)], axis=1)
+    shares, float_share, cast_share = fit_shares(some, residuals[chosen].astype(float), weights[chosen], at_casts)
     # A variance from few casts is itself uncertain, which widens an interval as Student's t does.
     covariance = Covariance(shares, float_share, cast_share, amplitudes * np.float32(CALIBRATION + 2 / weights.sum()))
-    return covariance, _seasonal_factor(mesh, casts, fine / at_casts[:, 0] ** 2, weights)
+    return covariance, _seasonal_factor(mesh, some, fine[chosen] / at_casts[:, 0] ** 2, weights[chosen])
+
+
+def _some_floats(casts: Casts) -> np.ndarray:
+    """The casts of every so many floats, counted as they appear, so that later floats cannot change the choice."""
+    stride = len(casts) // CASTS_FOR_SHARES + 1
+    order = np.where(casts.platform < 0, np.arange(len(casts)), pd.factorize(casts.platform)[0])
+    chosen = np.flatnonzero(order % stride == 0)
+    return chosen if len(chosen) > 1000 else np.arange(len(casts))
 
 
 def _seasonal_factor(mesh: Mesh, casts: Casts, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:

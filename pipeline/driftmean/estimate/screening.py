@@ -1,6 +1,7 @@
 """Find gross errors that passed the archive's own checks, and spare real extremes."""
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
 from driftmean.estimate.casts import Casts
@@ -9,6 +10,15 @@ LIMIT_SIGMAS = 6
 WITNESS_KM, WITNESS_MONTHS = 500, 0.5
 OWN_TRACK_KM = 100  # without ids, a cast this near may be from the same faulty float
 CANDIDATES, WITNESSES = 48, 5
+
+# No value this near the first guess is a gross error: river plumes, rings and, at 1,000 m, Meddies get as far.
+FLOOR_DEPTHS_M = (0, 50, 400, 1000, 1500, 2000)
+FLOORS = {"temperature": (6, 6, 6, 3, 2, 1), "salinity": (8, 2, 1, 0.8, 0.5, 0.3)}
+
+
+def gross_error_floor(variable: str, depth_m: float) -> float:
+    """The least difference from the first guess that can count as a gross error."""
+    return float(np.interp(depth_m, FLOOR_DEPTHS_M, FLOORS[variable]))
 
 
 def gross_errors(casts: Casts, residuals: np.ndarray, local_sigma: np.ndarray, floor: float) -> np.ndarray:
@@ -24,19 +34,31 @@ def gross_errors(casts: Casts, residuals: np.ndarray, local_sigma: np.ndarray, f
     for month in np.unique(months):
         accused = suspects[months == month]
         span = casts.between(month - WITNESS_MONTHS, month + 1 + WITNESS_MONTHS)
-        around = casts.take(span)
-        points = np.column_stack([around.points_km(), around.time * (WITNESS_KM / WITNESS_MONTHS)])
+        around = span.start + _one_a_visit(casts.take(span))
+        points, places = _in_space_and_time(casts.take(around)), _in_space_and_time(casts.take(accused))
         tree = KDTree(points, balanced_tree=False, compact_nodes=False)
-        distances, nearest = tree.query(points[accused - span.start], CANDIDATES, distance_upper_bound=WITNESS_KM)
-        for cast, near, distance in zip(accused, nearest, distances, strict=True):
+        distances, nearest = tree.query(places, CANDIDATES, distance_upper_bound=WITNESS_KM)
+        for cast, place, near, distance in zip(accused, places, nearest, distances, strict=True):
             near = near[np.isfinite(distance)]
             if casts.platform[cast] >= 0:
-                near = near[around.platform[near] != casts.platform[cast]]
+                near = near[casts.platform[around[near]] != casts.platform[cast]]
             else:
-                near = near[np.linalg.norm(points[near, :3] - points[cast - span.start, :3], axis=1) > OWN_TRACK_KM]
+                near = near[np.linalg.norm(points[near, :3] - place[:3], axis=1) > OWN_TRACK_KM]
             if len(near) >= 2:
                 # The lower median, on the suspect's side: one more faulty float cannot vouch for it.
                 side = np.sign(residuals[cast])
-                seen = np.quantile(side * residuals[span][near[:WITNESSES]], 0.5, method="lower")
+                seen = np.quantile(side * residuals[around[near[:WITNESSES]]], 0.5, method="lower")
                 gross[cast] = abs(residuals[cast]) - seen > limit[cast]
     return gross
+
+
+def _one_a_visit(casts: Casts) -> np.ndarray:
+    """One cast of each float in any half degree and three days. A mooring's own casts would crowd out all witnesses."""
+    visits = pd.DataFrame(
+        {"platform": casts.platform, "x": casts.lon // 0.5, "y": casts.lat // 0.5, "t": casts.time // 0.1}
+    )
+    return np.flatnonzero(~visits.duplicated())
+
+
+def _in_space_and_time(casts: Casts) -> np.ndarray:
+    return np.column_stack([casts.points_km(), casts.time * (WITNESS_KM / WITNESS_MONTHS)])

@@ -1,5 +1,6 @@
 """Gridded monthly fields: a climatology to start from, or an analysis to test against."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ PLAUSIBLE = {"temperature": (-4.0, 45.0), "salinity": (0.0, 50.0)}
 SURFACE_M = 10.0
 MOST_VALUES = 300_000_000  # at one depth
 FARTHEST_FILL_DEGREES = 5.0
+MOST_UNCOVERED = 0.002  # of an area: inlets that a coarse grid lacks
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class Gridded:
     """Monthly means on (month, lat, lon), with land filled from the nearest sea and both axes ascending.
 
     Times count in months from the start of the first. A climatology has twelve, from January, which repeat.
+    `near_values` says, by (lat, lon), whether the file has a value nearby in every month.
     """
 
     path: Path
@@ -40,6 +43,7 @@ class Gridded:
     lat: np.ndarray
     means: np.ndarray
     repeats: bool
+    near_values: np.ndarray
 
     def at(self, lon: np.ndarray, lat: np.ndarray, time: np.ndarray) -> np.ndarray:
         """Interpolate linearly in space and time, in such a way that each month keeps its mean."""
@@ -49,11 +53,11 @@ class Gridded:
     def area_means(self, lon: np.ndarray, lat: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """Each month's mean over the cells of an area, which the grid must cover."""
         rows, columns = self._indices(lon, lat)
-        outside = (np.abs(self.lat[rows.round().astype(int)] - lat) > FARTHEST_FILL_DEGREES) | (
-            np.abs((self.lon[columns.round().astype(int)] - lon + 180) % 360 - 180) > FARTHEST_FILL_DEGREES
-        )
-        if outside.any():
-            raise InputError(f"{self.path}: the grid does not reach {lon[outside][0]:.1f}°E, {lat[outside][0]:.1f}°N")
+        row, column = rows.round().astype(int), columns.round().astype(int)
+        beyond = np.maximum(np.abs(self.lat[row] - lat), np.abs((self.lon[column] - lon + 180) % 360 - 180))
+        outside = (beyond > FARTHEST_FILL_DEGREES) | ~self.near_values[row, column]
+        if shares[outside].sum() > MOST_UNCOVERED * shares.sum():
+            raise InputError(f"{self.path}: it has no values near {lon[outside][0]:.1f}°E, {lat[outside][0]:.1f}°N")
         place = [rows, columns]
         return np.array(
             [ndimage.map_coordinates(m, place, float, order=1, mode="nearest") @ shares for m in self.means]
@@ -161,6 +165,8 @@ def _calendar_months(path: Path, field: xr.DataArray) -> np.ndarray:
     dates, steps = _dates(field), field.sizes["time"]
     if dates is not None:
         months = dates.dt.month.values
+    elif origin := re.match(r"months since \d+-(\d+)", field.time.attrs.get("units", "")):
+        months = (np.floor(field.time.values).astype(int) + int(origin[1]) - 1) % 12 + 1
     elif steps == 12 and sorted(field.time.values) == list(range(1, 13)):
         months = field.time.values.astype(int)
     else:
@@ -175,6 +181,7 @@ def _calendar_months(path: Path, field: xr.DataArray) -> np.ndarray:
 def _gridded(path: Path, field: xr.DataArray, variable: str, repeats: bool) -> Gridded:
     field = field.assign_coords(lon=field.lon.values.astype(float) % 360).drop_duplicates("lon").sortby(["lat", "lon"])
     lon, lat, means = field.lon.values, field.lat.values, field.values.astype(np.float32)
+    means[:, (means == 0).all(axis=0)] = np.nan  # land, in files without a fill value
     if min(len(lon), len(lat)) < 2 or np.isnan(means).all(axis=(1, 2)).any():
         raise InputError(f"{path}: the {variable} needs two latitudes, two longitudes and some values in every month")
     if variable == "temperature" and np.nanmedian(means[0]) > 200:
@@ -189,6 +196,9 @@ def _gridded(path: Path, field: xr.DataArray, variable: str, repeats: bool) -> G
     is_global = gaps.max() < 1.5 * np.median(gaps) or gaps.max() <= FARTHEST_FILL_DEGREES
     columns = np.arange(-1, len(lon) + 1) if is_global else gaps.argmax() + np.arange(len(lon))
     lon, means = lon[columns % len(lon)] + 360 * (columns // len(lon)), means[:, :, columns % len(lon)]
+    spacing, near_values = (np.median(np.diff(lat)), np.median(np.diff(lon))), np.ones(means.shape[1:], bool)
     for month in means:
-        month[:] = month[tuple(ndimage.distance_transform_edt(np.isnan(month), None, False, True))]
-    return Gridded(path, lon, lat, means, repeats)
+        degrees, nearest = ndimage.distance_transform_edt(np.isnan(month), spacing, return_indices=True)
+        month[:] = month[tuple(nearest)]
+        near_values &= degrees <= FARTHEST_FILL_DEGREES
+    return Gridded(path, lon, lat, means, repeats, near_values)
