@@ -35,6 +35,9 @@ class Casts:
         return len(self.time)
 
     def take(self, index: np.ndarray | slice) -> "Casts":
+        """The casts of a slice or of an integer array. An unbroken run shares the memory of these."""
+        if not isinstance(index, slice) and len(index) > 1 and (np.diff(index) == 1).all():
+            index = slice(index[0], index[-1] + 1)
         return Casts(self.lon[index], self.lat[index], self.time[index], self.platform[index], self.stencil.take(index))
 
     @property
