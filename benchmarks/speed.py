@@ -25,16 +25,20 @@ from driftmean.study import Study
 COMMAND = [sys.executable, "-m", "driftmean"]
 DEPTHS = [0, 20, 30, 50, 75, 100, 125, 150, 200, 250, 300, 400, 500, 600, 700, 800, 1000, 1200, 1500, 1750]
 SAMPLED_PARTITIONS = 30
+# A small go-between, since a child's peak memory starts from its parent's.
+TIMER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)
+"""
 
 
 def timed(command, **environment):
     """The wall seconds and peak gigabytes of a process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    timer = [sys.executable, "-c", TIMER, *command]
+    output = subprocess.run(timer, env=os.environ | environment, stdout=subprocess.PIPE, check=True).stdout
+    return tuple(map(float, output.split()))
 
 
 def configure(scratch, paths, **sections):
@@ -62,7 +66,7 @@ def r_seconds(study):
 
 
 def row(job, seconds, gigabytes=None, note=""):
-    print(f"| {job} | {seconds:.2f} | {f'{gigabytes:.1f}' if gigabytes else ''} | {note} |", flush=True)
+    print(f"| {job} | {seconds:.2f} | {f'{gigabytes:.2f}' if gigabytes else ''} | {note} |", flush=True)
 
 
 def time_runs(scratch, paths, large):
@@ -86,10 +90,11 @@ def time_runs(scratch, paths, large):
     driftmean.run(config)
     row("`driftmean.run`, with the casts cached", time.perf_counter() - start)
     row("Again, with nothing changed", *timed([*COMMAND, "run", config]))
-    row("`driftmean report`", *timed([*COMMAND, "report", study.product_path]))
+    row("`driftmean report`", *timed([*COMMAND, "report", study.product_path, config.with_suffix(".html")]))
     row("`driftmean outlook`", *timed([*COMMAND, "outlook", config]))
+    profiles = driftmean.open_profiles(paths)
     start = time.perf_counter()
-    driftmean.regional_mean(study.casts[["temperature"]].squeeze().to_dataframe(), (-20, -12, 52, 60))
+    driftmean.regional_mean(profiles, (-20, -12, 52, 60))
     row("`regional_mean` of an 8° box, from all the casts", time.perf_counter() - start)
 
     jobs = {
