@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import netCDF4
+import xarray as xr
 
 logger = logging.getLogger(__name__)
 
@@ -78,3 +80,12 @@ def write_note(path: Path, note: dict[str, Any]) -> None:
     """Note something down for `read_note`, gzipped for the sake of gzip's checksum."""
     with written_aside(path) as draft:
         draft.write_bytes(gzip.compress(json.dumps(note).encode(), compresslevel=1))
+
+
+def open_netcdf(path: str | os.PathLike[str]) -> xr.Dataset:
+    """Open the file that has this name now, with times undecoded.
+
+    Given the path, xarray may hand back the file that had the name when a notebook opened it, since replaced.
+    """
+    store = xr.backends.NetCDF4DataStore(netCDF4.Dataset(Path(path).expanduser()))
+    return xr.open_dataset(store, decode_times=False)

@@ -80,7 +80,7 @@ SPELLINGS = {
     "a level twice, once as a fill": CLEAN + CLEAN.splitlines()[1].replace("18.25", "-999"),
     "levels under the name SST": CLEAN.replace("temperature", "SST"),
     "an id with thousands": CLEAN.replace("6901929", '"6,901,929"', 1).replace("6901929", "6901929.00"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "Parquet": pd.read_csv(io.StringIO(CLEAN), parse_dates=["time"]).to_parquet(),
 }
 

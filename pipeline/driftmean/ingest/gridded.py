@@ -12,6 +12,7 @@ import xarray as xr
 from scipy import ndimage
 
 from driftmean.errors import InputError
+from driftmean.files import open_netcdf
 
 AXES = {
     "lat": ("lat", "latitude", "y"),
@@ -109,7 +110,7 @@ def read_analysis(path: Path, variable: str, depth: float) -> tuple[Gridded, np.
 def _opened(path: Path) -> Iterator[xr.Dataset]:
     try:
         # Climatologies are often dated in year 0 or 1, or in months, which cannot all be decoded.
-        with xr.open_dataset(path, engine="netcdf4", decode_times=False) as dataset:
+        with open_netcdf(path) as dataset:
             yield dataset
     except (OSError, RuntimeError) as error:
         raise InputError(f"{path}: cannot be read as netCDF ({getattr(error, 'strerror', error)})") from None

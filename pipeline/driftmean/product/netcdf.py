@@ -15,7 +15,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from driftmean.errors import InputError
-from driftmean.files import written_aside
+from driftmean.files import open_netcdf, written_aside
 
 # Raise this only when an older release would misread the new layout, and keep reading every earlier one.
 FORMAT_VERSION = 1
@@ -100,7 +100,7 @@ def open_product(path: str | os.PathLike[str]) -> xr.Dataset:
     driftmean.errors.InputError: nowhere.nc: no such file
     """
     try:
-        with xr.open_dataset(path, engine="netcdf4", decode_times=False) as stored:
+        with open_netcdf(path) as stored:
             version = stored.attrs.get("driftmean_format_version")
             named = _NAMED_AXES.intersection(stored.variables)
             placed = "region" in named or "lon_bounds" in stored
