@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from driftmean.months import MONTH
+
 # Floats report every ten days, so even a few of them leave no longer silence. A longer one is a break in the record,
 # as its two ends are, and a month that loses more than a little to a break has been cut.
 BREAK = np.timedelta64(15, "D")
@@ -33,7 +35,7 @@ def partial_months(times: np.ndarray, months: np.ndarray) -> np.ndarray:
     break_ends = np.r_[times[0], times[breaks + 1], times[-1] + 100 * BREAK]
     partial = np.ones(len(months), bool)
     for index, month in enumerate(months):
-        edges = np.arange(month - MONTHS_COMPARED, month + 2).astype(times.dtype)
+        edges = np.arange(month - MONTHS_COMPARED * MONTH, month + 2 * MONTH).astype(times.dtype)
         *earlier, first, stop = np.searchsorted(times, edges)
         lost = np.minimum(break_ends, edges[-1]) - np.maximum(break_starts, edges[-2])
         too_few = THIN_SHARE * np.diff([*earlier, first]).min()

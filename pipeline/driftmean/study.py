@@ -18,6 +18,7 @@ from driftmean.ingest.cache import Cache
 from driftmean.ingest.download import download_years
 from driftmean.ingest.selection import check_instruments
 from driftmean.layers import thin_layers, variables_to_read
+from driftmean.months import MONTH
 from driftmean.partition import OCEAN_LATITUDE_EDGES, Layout, as_regions, divide, divide_grid, load_land, load_regions
 from driftmean.product.summary import tally
 from driftmean.workers import stage
@@ -162,7 +163,7 @@ def months_with_casts(casts: xr.Dataset, counts: dict[str, dict[str, int]]) -> n
 def choose_months(held: np.ndarray, partition: Partition) -> np.ndarray:
     """The months of the period, given those that hold casts."""
     months = np.arange(
-        np.datetime64(partition.start or held[0], "M"), np.datetime64(partition.end or held[-1], "M") + 1
+        np.datetime64(partition.start or held[0], "M"), np.datetime64(partition.end or held[-1], "M") + MONTH
     )
     _require_casts(held, months, "[partition] start and end")
     if len(months) > MOST_MONTHS:
@@ -176,7 +177,7 @@ def choose_baseline(held: np.ndarray, months: np.ndarray, estimate: Estimate) ->
     if not estimate.baseline:
         return months[0], months[-1]
     first, last = (np.datetime64(month, "M") for month in estimate.baseline)
-    _require_casts(held, np.arange(first, last + 1), "[estimate] baseline")
+    _require_casts(held, np.arange(first, last + MONTH), "[estimate] baseline")
     if first < months[0] or last > months[-1]:
         logger.warning("The casts cover only part of the baseline, so all values will move when the rest is added")
     return max(first, months[0]), min(last, months[-1])

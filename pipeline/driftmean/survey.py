@@ -10,6 +10,7 @@ from driftmean.estimate.gaps import NEAR_KM
 from driftmean.estimate.series import Place
 from driftmean.estimate.surroundings import MARGIN_KM, CastIndex, Surroundings, within_reach
 from driftmean.estimate.water import Water
+from driftmean.months import MONTH
 from driftmean.partition import Cells, Layout, share_deeper
 from driftmean.partition.mesh import barriers_of, build_mesh
 
@@ -59,7 +60,7 @@ def survey(casts: xr.Dataset, layout: Layout, months: np.ndarray, baseline: Base
     at_cells = mesh.locate(np.concatenate([c.lon for c in cells]), np.concatenate([c.lat for c in cells]), barriers)
 
     january = months[0].astype("datetime64[Y]").astype("datetime64[M]")
-    span = slice(*np.searchsorted(casts.time.values, np.array([months[0], months[-1] + 1], casts.time.dtype)))
+    span = slice(*np.searchsorted(casts.time.values, np.array([months[0], months[-1] + MONTH], casts.time.dtype)))
     profiles = span.start + np.flatnonzero(mesh.holds(casts.lon.values[span], casts.lat.values[span]))
     stencil = mesh.locate(casts.lon.values[profiles], casts.lat.values[profiles], barriers)
     nodes = stencil.nearest()
@@ -98,7 +99,7 @@ def months_since(origin: np.datetime64, time: np.ndarray) -> np.ndarray:
     """
     if not len(time):
         return np.zeros(0)
-    months = np.arange(time.min().astype("datetime64[M]"), time.max().astype("datetime64[M]") + 2)
+    months = np.arange(time.min().astype("datetime64[M]"), time.max().astype("datetime64[M]") + 2 * MONTH)
     starts = months.astype(time.dtype)
     month = np.searchsorted(starts, time, "right") - 1
     part = (time - starts[month]) / np.diff(starts)[month]

@@ -5,6 +5,8 @@ from typing import Literal, Self
 
 import numpy as np
 
+from driftmean.months import MONTH
+
 Period = Literal["month", "season", "year"]
 
 # How many months a period lasts, and how many before a January one starts.
@@ -65,4 +67,4 @@ class Periods:
 
 
 def _days(starts: np.ndarray, months: int) -> np.ndarray:
-    return (starts + months).astype("datetime64[D]") - starts.astype("datetime64[D]")
+    return (starts + months * MONTH).astype("datetime64[D]") - starts.astype("datetime64[D]")

@@ -88,7 +88,7 @@ def time_from_seconds(seconds: np.ndarray) -> np.ndarray:
     seconds = np.rint(seconds)
     possible = (seconds >= _EARLIEST.astype(np.int64)) & (seconds < _LATEST.astype(np.int64))
     time = (np.where(possible, seconds, 0).astype(np.int64) * 10**9).view("M8[ns]")
-    time[~possible] = np.datetime64("NaT")
+    time[~possible] = np.datetime64("NaT", "s")
     return time
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from driftmean.ingest.casts import digits, identify_platforms, time_from_seconds
+from driftmean.months import MONTH
 
 
 def identify_floats(wmo: np.ndarray, cruises: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -18,7 +19,7 @@ def time_from_date(year: np.ndarray, month: np.ndarray, day: np.ndarray, hours: 
     """Times from WOD's date fields. An unknown hour is midnight, and an unknown day (0) the first of the month."""
     months = ((year.clip(0, 9999) - 1970) * 12 + month - 1).astype(np.int64).astype("M8[M]")
     first = months.astype("M8[D]")
-    length = ((months + 1).astype("M8[D]") - first).astype(int)
+    length = ((months + MONTH).astype("M8[D]") - first).astype(int)
     seconds = (first.astype(np.int64) + np.maximum(day, 1) - 1) * 86400.0
     seconds += np.where((hours >= 0) & (hours <= 24), hours, 0) * 3600
     return time_from_seconds(np.where((month >= 1) & (month <= 12) & (day >= 0) & (day <= length), seconds, np.nan))

@@ -13,6 +13,7 @@ from driftmean.config import Config, load_settings
 from driftmean.errors import InputError
 from driftmean.files import locked, written_aside
 from driftmean.ingest import find_files
+from driftmean.months import MONTH
 from driftmean.outlook.describe import as_dataset
 from driftmean.outlook.figure import draw
 from driftmean.outlook.fleet import forecast_fleet
@@ -157,7 +158,7 @@ def _identified_casts(study: Study) -> pd.DataFrame:
     last = study.months[-1]
     casts = pd.DataFrame({name: study.casts[name].values for name in ("time", "lon", "lat")})
     casts["platform"] = study.casts.platform_index.values
-    casts = casts[casts.time < last + 1]
+    casts = casts[casts.time < last + MONTH]
     unknown = casts.platform < 0
     if unknown.all():
         raise InputError("no cast has the id of its float, so there are no tracks; a table needs a platform column")

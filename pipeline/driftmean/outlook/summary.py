@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from driftmean.months import MONTH
 from driftmean.product.labels import step_names
 
 
@@ -23,5 +24,7 @@ def summarise_outlook(outlook: xr.Dataset) -> Iterator[str]:
         line += f"{series.float_count[0]:.0f} to {series.float_count[last]:.0f}"
         for name, state in (("extrapolated", "mostly extrapolated"), ("no_mean", "no mean")):
             if not np.isnan(lead := series[f"months_until_{name}"].item()):
-                line += f"; {state} " + (f"from {np.datetime64(outlook.today) + int(lead)}" if lead else "already")
+                line += f"; {state} " + (
+                    f"from {np.datetime64(outlook.today) + int(lead) * MONTH}" if lead else "already"
+                )
         yield line

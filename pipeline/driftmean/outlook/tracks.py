@@ -7,6 +7,7 @@ import pandas as pd
 
 from driftmean.errors import InputError
 from driftmean.gaps import partial_months
+from driftmean.months import MONTH
 from driftmean.partition.members import wrap
 
 LONGEST_SILENCE = 12  # months; an id that comes back later is taken for a new float
@@ -83,7 +84,7 @@ def monthly_tracks(casts: pd.DataFrame) -> Tracks:
     silence = np.where(returns, silence, (today - month).astype(int))
     survives = np.ones(len(fixes))
     for zone in (np.abs(lat) >= ICE_LATITUDE, np.abs(lat) < ICE_LATITUDE):
-        evidence = zone & np.isin(month + 1, whole)
+        evidence = zone & np.isin(month + MONTH, whole)
         chance = _chance_of_return(silence[evidence], returns[evidence])
         survives[zone & ~returns] = chance[silence[zone & ~returns].clip(max=LONGEST_SILENCE + 1)]
 
@@ -99,9 +100,9 @@ def monthly_tracks(casts: pd.DataFrame) -> Tracks:
         lat=lat[fix],
         number=number,
         age=(month - launch).astype(int),
-        age_unknown=~np.isin(launch - 1, whole),
+        age_unknown=~np.isin(launch - MONTH, whole),
         reported=since == 0,
-        watched=np.isin(month + 1, whole),
+        watched=np.isin(month + MONTH, whole),
         survives=survives[fix],
     )
 

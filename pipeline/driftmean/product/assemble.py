@@ -8,6 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from driftmean.estimate.periods import Period, Periods
+from driftmean.months import MONTH
 from driftmean.product.attributes import (
     ADJECTIVES,
     COORDINATES,
@@ -103,7 +104,9 @@ def _seasonal_cycle(
 
 
 def _add_time(product: xr.Dataset, periods: Periods) -> None:
-    starts, ends = (months.astype("datetime64[ns]") for months in (periods.starts, periods.starts + periods.length))
+    starts, ends = (
+        months.astype("datetime64[ns]") for months in (periods.starts, periods.starts + periods.length * MONTH)
+    )
     _add_axis(product, "time", starts + (ends - starts) // 2, np.column_stack([starts, ends]))
     product.time.attrs["long_name"] = f"middle of the {periods.name}"
 

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from driftmean.errors import InputError
+from driftmean.months import MONTH
 from driftmean.product.labels import limits
 from driftmean.product.picking import Product, pick
 from driftmean.product.trend_fit import FEWEST_YEARS, fit_trends
@@ -195,7 +196,7 @@ def _first_months(data: xr.Dataset) -> np.ndarray:
 
 
 def _last_months(data: xr.Dataset) -> np.ndarray:
-    return np.maximum(limits(data, "time")[:, 1].astype("datetime64[M]") - 1, _first_months(data))
+    return np.maximum(limits(data, "time")[:, 1].astype("datetime64[M]") - MONTH, _first_months(data))
 
 
 def _calendar_months(data: xr.Dataset) -> xr.DataArray:
@@ -230,14 +231,14 @@ def _within(data: xr.Dataset, period: Period | None, label: str) -> xr.Dataset:
         return data
     try:
         first, last = (np.datetime64(str(end).strip()) for end in period)
-        start, stop = first.astype("datetime64[M]"), (last + 1).astype("datetime64[M]")
     except (TypeError, ValueError):
         raise InputError(f'{label} must be a first and last month, like ("2005-01", "2014-12"): {period!r}') from None
-    stop = max(stop, last.astype("datetime64[M]") + 1)  # for a day inside its month
+    start = first.astype("datetime64[M]")
+    stop = last.astype("datetime64[M]") + MONTH * (12 if last.dtype == "datetime64[Y]" else 1)
     inside = (_first_months(data) >= start) & (_last_months(data) < stop)
     if not inside.any():
         raise InputError(f"the {label} {first} to {last} holds none of the product, which runs from {_span(data)}")
-    if start < _first_months(data).min() or stop > _last_months(data).max() + 1:
+    if start < _first_months(data).min() or stop > _last_months(data).max() + MONTH:
         logger.warning("The product covers only part of the %s %s to %s: %s", label, first, last, _span(data))
     return data.isel(time=inside)
 

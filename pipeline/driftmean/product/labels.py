@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from driftmean.months import MONTH
+
 
 class Unit(NamedTuple):
     """A symbol for display, and what a stored value is multiplied by to be in it."""
@@ -80,7 +82,7 @@ def _period_name(start: np.datetime64, end: np.datetime64) -> str:
     if length == 12 and month == 1:
         return str(start)[:4]
     if length == 3 and month in SEASONS:
-        return f"{str(end - 1)[:4]}-{SEASONS[month]}"
+        return f"{str(end - MONTH)[:4]}-{SEASONS[month]}"
     return str(start)
 
 

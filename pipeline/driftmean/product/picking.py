@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from driftmean.errors import InputError
+from driftmean.months import MONTH
 from driftmean.product.attributes import means_in
 from driftmean.product.labels import limits, step_names
 from driftmean.product.netcdf import open_product
@@ -95,7 +96,7 @@ def _holds(axis: str, values: np.ndarray, ends: np.ndarray, text: str) -> np.nda
         if not re.match(r"\d{4}-\d\d", text):
             raise ValueError
         month, (start, end) = np.datetime64(text[:7]), ends.astype("datetime64[M]").T
-        return (start <= month) & (month < np.maximum(end, start + 1))
+        return (start <= month) & (month < np.maximum(end, start + MONTH))
     if axis == "layer":
         top, bottom = map(float, re.findall(r"[\d.]+", text))
         return (ends == (top, bottom)).all(axis=1)

@@ -8,6 +8,7 @@ import shapely
 import xarray as xr
 
 from driftmean.errors import InputError
+from driftmean.months import MONTH
 from driftmean.partition import Layout, cells_at_depth, load_land
 from driftmean.simulate.fleet import drift
 from driftmean.simulate.ocean import Ocean, days, value
@@ -76,7 +77,7 @@ class Simulation:
 
     def _monthly(self, variable: str, lon: np.ndarray, lat: np.ndarray, depth: float) -> np.ndarray:
         starts = self.months.to_numpy().astype("M8[M]")
-        edges = days(np.append(starts, starts[-1] + 1).astype("M8[D]"))
+        edges = days(np.append(starts, starts[-1] + MONTH).astype("M8[D]"))
         return value(variable, self.ocean.means(lon, lat, edges), lon, lat, depth)
 
 

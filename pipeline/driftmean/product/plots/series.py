@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from driftmean.errors import InputError
+from driftmean.months import MONTH
 from driftmean.product.climate import cycle_of, error_of_change, trends_of
 from driftmean.product.labels import SEASONS, limits, unit_of, with_margin
 from driftmean.product.picking import Product
@@ -103,7 +104,7 @@ def _matched(other: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
         other = other.sel({axis: data[axis].values for axis in other.dims if axis != "time"})
         starts, ends = limits(data, "time").astype("datetime64[M]").T[..., None]
         months = other.time.values.astype("datetime64[M]")
-        steps, own = np.nonzero((starts <= months) & (months < np.maximum(ends, starts + 1)))
+        steps, own = np.nonzero((starts <= months) & (months < np.maximum(ends, starts + MONTH)))
         other = other.isel(time=own).reset_coords(drop=True)
     except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(f"compare must be a DataArray with dates and the places of {data.variable}") from None
