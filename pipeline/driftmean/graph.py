@@ -13,7 +13,8 @@ from driftmean.estimate.casts import Record
 from driftmean.estimate.flags import Flag
 from driftmean.estimate.periods import Period, Periods
 from driftmean.estimate.rollups import RollUp, Sums, join, roll_up
-from driftmean.estimate.series import NO_WEIGHTS, Method, Place, Series
+from driftmean.estimate.series import Method, Place, Series
+from driftmean.estimate.weights import NO_WEIGHTS
 from driftmean.fitting import Fitted, Quantity, fit_fields
 from driftmean.totals import Totals
 

@@ -72,10 +72,10 @@ class Record:
 
 
 def on_sphere(lon: np.ndarray, lat: np.ndarray) -> NDArray[np.float64]:
-    """Positions as (n, 3) points in space, in km."""
+    """Positions as (x, y, z) in km. Up to 500 km, a chord is within 0.03 % of the way over the surface."""
     lon, lat = np.radians(lon), np.radians(lat)
     radius = EARTH_RADIUS_KM * np.cos(lat)
-    return np.stack([radius * np.cos(lon), radius * np.sin(lon), EARTH_RADIUS_KM * np.sin(lat)], axis=1)
+    return np.stack([radius * np.cos(lon), radius * np.sin(lon), EARTH_RADIUS_KM * np.sin(lat)], axis=-1)
 
 
 def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:

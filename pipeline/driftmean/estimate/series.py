@@ -14,7 +14,7 @@ from driftmean.estimate.support import LEAST_COVERAGE, support_of
 from driftmean.estimate.surroundings import Surroundings
 from driftmean.estimate.variance import area_variance, sampling_variance
 from driftmean.estimate.water import Water
-from driftmean.estimate.weights import Spread, Weights, paper_weights, spread_weights
+from driftmean.estimate.weights import NO_WEIGHTS, Spread, Weights, paper_weights, spread_weights
 
 Method = Literal["anomaly", "paper"]
 
@@ -23,7 +23,6 @@ CLEAR_GAIN = 0.08  # in log variance: a smaller gain over the first spread is wi
 TRIAL_MONTHS = 6
 SEASONAL_LOSS = 0.15  # of the area, unsampled at one time of year and sampled at another
 GAP_DOMINANCE = 9  # extrapolation's error is three times the rest
-NO_WEIGHTS = Weights(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,9 @@ class Weights(NamedTuple):
         return self._replace(weight=self.weight / np.bincount(self.period, self.weight)[self.period])
 
 
+NO_WEIGHTS = Weights(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+
+
 @dataclass(frozen=True)
 class Spread:
     """How far a cast speaks for the water around it, and for the days before and after it."""
@@ -105,12 +108,12 @@ def spread_weights(
 
 def paper_weights(casts: Casts, months: np.ndarray) -> Weights:
     """The paper's corrected weights on longitude and latitude, with its plug-in bandwidth, scaled to sum to one."""
-    parts = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
+    parts = [NO_WEIGHTS]
     for period, month in enumerate(months):
         span = casts.between(month, month + 1)
         points = np.stack([unwrapped(casts.lon[span]), casts.lat[span]], axis=1)
         weight = kernel_weights(points, plugin_bandwidth(points))
-        parts.append((np.arange(span.start, span.stop), np.full(len(weight), period), weight))
+        parts.append(Weights(np.arange(span.start, span.stop), np.full(len(weight), period), weight))
     weights = Weights(*map(np.concatenate, zip(*parts, strict=True)))
     return weights.take(weights.weight > 0).normalised()
 

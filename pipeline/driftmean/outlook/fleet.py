@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from driftmean.estimate.casts import on_sphere
 from driftmean.estimate.gaps import NEAR_KM
 from driftmean.outlook.model import LAT, LON, FloatModel
-from driftmean.outlook.sphere import grid_cell, grid_in_space, in_space
+from driftmean.outlook.sphere import grid_cell, grid_in_space
 from driftmean.outlook.tracks import Tracks
 from driftmean.partition import Layout
 from driftmean.partition.mesh import STEP_KM
@@ -100,7 +101,7 @@ class _Probes:
         points = []
         for cells in (partition.cells for partition in layout.partitions if partition.area_km2 > 0):
             picks = np.searchsorted(cells.area_km2.cumsum() / cells.area_km2.sum(), (np.arange(PROBES) + 0.5) / PROBES)
-            points.append(in_space(cells.lon[picks], cells.lat[picks]))
+            points.append(on_sphere(cells.lon[picks], cells.lat[picks]))
         self.points = np.concatenate(points)
         reach = KDTree(self.points).query(grid_in_space(), distance_upper_bound=radius_km + STEP_KM)[0]
         self.in_reach = np.isfinite(reach)
@@ -109,7 +110,7 @@ class _Probes:
         """The share of each partition near a living float, averaged over fleets. All are on (float, fleet)."""
         fleets = alive.shape[1]
         kept = alive & self.in_reach[grid_cell(lon, lat)]
-        floats = np.column_stack([in_space(lon[kept], lat[kept]), self.APART_KM * kept.nonzero()[1]])
+        floats = np.column_stack([on_sphere(lon[kept], lat[kept]), self.APART_KM * kept.nonzero()[1]])
         fourth = self.APART_KM * np.arange(fleets).repeat(len(self.points))
         probes = np.column_stack([np.tile(self.points, (fleets, 1)), fourth])
         distance = KDTree(floats, balanced_tree=False).query(probes, distance_upper_bound=self.radius_km)[0]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from driftmean.estimate.casts import on_sphere
 from driftmean.outlook.model import LAT, LON, FloatModel
-from driftmean.outlook.sphere import in_space
 from driftmean.partition import Layout
 from driftmean.partition.cells import cut_into_cells
 from driftmean.partition.members import casts_within
@@ -48,7 +48,7 @@ def map_launches(model: FloatModel, layout: Layout, region: int, months: int, rn
         return np.where(observe(states), model.log_survival(states), -np.inf)
 
     starts = model.states(cells.lon, cells.lat)
-    known = model.origins.query(in_space(cells.lon, cells.lat))[0] <= KNOWN_KM
+    known = model.origins.query(on_sphere(cells.lon, cells.lat))[0] <= KNOWN_KM
     sites = np.flatnonzero(known & observe(starts) & ~model.is_ashore(starts))
     off_centre = np.hypot(((cells.lon + 180) / degrees) % 1 - 0.5, ((cells.lat + 90) / degrees) % 1 - 0.5)
     sites = sites[np.argsort(off_centre[sites], kind="stable")]

@@ -10,9 +10,10 @@ from numba import njit
 from scipy.spatial import KDTree
 
 from driftmean.errors import InputError
+from driftmean.estimate.casts import on_sphere
 from driftmean.outlook.coast import is_clear, land_pixels, off_shore, pixel, unvisited_shallows
 from driftmean.outlook.particles import ParticleEstimate, feynman_kac
-from driftmean.outlook.sphere import grid_cell, grid_in_space, in_space
+from driftmean.outlook.sphere import grid_cell, grid_in_space
 from driftmean.outlook.survival import Survival, learn_survival
 from driftmean.outlook.tracks import Tracks
 from driftmean.partition.members import wrap
@@ -125,7 +126,7 @@ def learn(tracks: Tracks, land: shapely.Geometry) -> FloatModel:
     survival = learn_survival(tracks)
     if survival.deaths < FEW_DEATHS:
         logger.warning("Only %.0f floats have died in the record, so their lifetime is poorly known", survival.deaths)
-    origins = KDTree(in_space(tracks.lon[rows], tracks.lat[rows]))
+    origins = KDTree(on_sphere(tracks.lon[rows], tracks.lat[rows]))
     return FloatModel(
         steps=np.column_stack([east[rows], north[rows]]),
         following=np.where(np.diff(rows, append=-1) == 1, np.arange(len(rows)) + 1, NO_STEP),

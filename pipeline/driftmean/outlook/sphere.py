@@ -1,16 +1,10 @@
-"""Nearness on the sphere, and the one-degree grid on which the outlook tabulates what it has learnt."""
+"""The one-degree grid on which the outlook tabulates what it has learnt."""
 
 import numpy as np
 
-from driftmean.partition.mesh import EARTH_RADIUS_KM
+from driftmean.estimate.casts import on_sphere
 
 GRID_SHAPE = (180, 360)
-
-
-def in_space(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
-    """Points as (x, y, z) in km. Up to 500 km, a chord is within 0.03 % of the way over the surface."""
-    lon, lat = np.radians(lon), np.radians(lat)
-    return EARTH_RADIUS_KM * np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
 
 
 def grid_cell(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
@@ -20,4 +14,4 @@ def grid_cell(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
 
 def grid_in_space() -> np.ndarray:
     """The centre of every cell."""
-    return in_space(*np.meshgrid(np.arange(-179.5, 180), np.arange(-89.5, 90))).reshape(-1, 3)
+    return on_sphere(*np.meshgrid(np.arange(-179.5, 180), np.arange(-89.5, 90))).reshape(-1, 3)

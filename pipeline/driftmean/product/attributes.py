@@ -83,11 +83,6 @@ EXTENTS: dict[str, Attributes] = {
 _CELL_METHODS = {"heat_content": "area: sum where sea time: mean"}
 
 
-def quantities_in(product: xr.Dataset) -> list[str]:
-    """Name the measured quantities of which a product holds means at levels."""
-    return [name for name in ("temperature", "salinity") if name in product]
-
-
 def means_in(product: xr.Dataset) -> list[str]:
     """Name all the variables that hold means: of levels and layers, in partitions and in totals."""
     return [str(name) for name in product.data_vars if f"{name}_standard_error" in product]
