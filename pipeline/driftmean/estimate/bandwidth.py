@@ -9,7 +9,7 @@ from numpy.polynomial.hermite_e import herme2poly
 from numpy.typing import ArrayLike
 
 from driftmean.errors import InputError
-from driftmean.estimate.checks import as_points, require_more_points_than_dimensions, square_root
+from driftmean.estimate.checks import as_sample, square_root
 from driftmean.estimate.criteria import minimise_criterion
 from driftmean.estimate.pairs import Floats, Integers, gaussian_moments
 
@@ -54,8 +54,7 @@ def plugin_bandwidth(points: ArrayLike) -> Floats:
     >>> print(np.sqrt(np.diag(plugin_bandwidth(points))).round(1))
     [0.3 2.7]
     """
-    points = as_points(points)
-    require_more_points_than_dimensions(points)
+    points = as_sample(points)
     count, dimension = points.shape
     if dimension > MAX_DIMENSION:
         raise InputError(f"points has {dimension} columns, but the plug-in bandwidth takes at most {MAX_DIMENSION}.")

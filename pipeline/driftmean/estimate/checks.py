@@ -37,14 +37,16 @@ def as_points(points: ArrayLike) -> NDArray[np.float64]:
     return array.reshape(len(array), -1)
 
 
-def require_more_points_than_dimensions(points: NDArray[np.float64]) -> None:
-    """Refuse a sample too small to enclose any volume, which is often a transposed array."""
-    count, dimension = points.shape
+def as_sample(points: ArrayLike) -> NDArray[np.float64]:
+    """As `as_points`, but refuse a sample too small to enclose any volume, which is often a transposed array."""
+    array = as_points(points)
+    count, dimension = array.shape
     if count <= dimension:
         raise InputError(
             f"points has {count} row(s) and {dimension} column(s), but at least {dimension + 1} rows are needed. "
             "Each row is one point."
         )
+    return array
 
 
 def square_root(covariance: NDArray[np.float64], complaint: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from driftmean.errors import InputError
 from driftmean.estimate.bandwidth import plugin_bandwidth
-from driftmean.estimate.checks import as_numbers, as_points, require_finite, require_more_points_than_dimensions
+from driftmean.estimate.checks import as_numbers, as_sample, require_finite
 from driftmean.estimate.kernel import Form, kernel_weights, relative_height
 
 
@@ -67,8 +67,7 @@ def integrate(
     >>> print(f"{integrate(points, np.ones(20_000), inside=np.hypot(*points.T) < 1):.1f}")
     3.2
     """
-    points = as_points(points)
-    require_more_points_than_dimensions(points)
+    points = as_sample(points)
     count, dimension = points.shape
     values = as_numbers(values, "values")
     if values.ndim not in (1, 2) or len(values) != count:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Indices = NDArray[np.uint64]  # unsigned, which spares each look-up the test for a negative index
 
 LEAF = 24  # points that share one search for neighbours
 BLOCK = 256  # neighbours handled at a time: the buffers stay in the first-level cache
@@ -38,6 +39,27 @@ def _cubic(coefficients: tuple[float, ...], x: float) -> float:
     return coefficients[0] + x * (coefficients[1] + x * (coefficients[2] + x * coefficients[3]))
 
 
+@inlined
+def _partition(points: Floats, order: Integers, start: int, row: Floats, middle: float, strays: Indices) -> int:
+    """Put first the points whose coordinate is below `middle`, and return where the others begin.
+
+    `row` is a view of that coordinate from `start` on. Listing the points on the wrong side, and then swapping them in
+    pairs, needs no branch that cannot be predicted.
+    """
+    left = count = 0
+    for i in range(len(row)):
+        left += row[i] < middle
+    for i in range(len(row)):
+        strays[count] = start + i
+        count += (row[i] < middle) != (i < left)
+    for k in range(count // 2):
+        first, second = strays[k], strays[count - 1 - k]
+        for axis in range(len(points)):
+            points[axis, first], points[axis, second] = points[axis, second], points[axis, first]
+        order[first], order[second] = order[second], order[first]
+    return start + left
+
+
 @compiled
 def _build_tree(points: Floats, order: Integers) -> tuple[Integers, Floats]:
     """Sort `points` and `order` in place into a k-d tree, halving the longest side of each box.
@@ -47,6 +69,7 @@ def _build_tree(points: Floats, order: Integers) -> tuple[Integers, Floats]:
     dimension, count = points.shape
     spans = np.empty((2 * count, 2), np.int64)
     boxes = np.empty((2 * count, 2, dimension))
+    strays = np.empty(count, np.uint64)
     pending = [(0, count)]
     nodes = 0
     while pending:
@@ -63,13 +86,7 @@ def _build_tree(points: Floats, order: Integers) -> tuple[Integers, Floats]:
         spans[nodes, 0], spans[nodes, 1] = start, stop
         if stop - start > LEAF:
             middle = boxes[nodes, 0, longest] + length / 2
-            split = start
-            for i in range(start, stop):  # swapping every point is quicker than a branch that cannot be predicted
-                is_left = points[longest, i] < middle
-                for axis in range(dimension):
-                    points[axis, i], points[axis, split] = points[axis, split], points[axis, i]
-                order[i], order[split] = order[split], order[i]
-                split += is_left
+            split = _partition(points, order, start, points[longest, start:stop], middle, strays)
             if split in (start, stop):  # the points coincide
                 split = (start + stop) // 2
             pending.append((split, stop))
@@ -88,7 +105,7 @@ def _subtree_ends(spans: Integers) -> Integers:
 
 
 @compiled
-def _find_neighbours(leaf: int, spans: Integers, boxes: Floats, ends: Integers, reach: float, found: Integers) -> int:
+def _find_neighbours(leaf: int, spans: Integers, boxes: Floats, ends: Integers, reach: float, found: Indices) -> int:
     """List in `found` the points of `leaf`, then those of later leaves within reach of it. Returns their number."""
     count = 0
     node = leaf
@@ -120,7 +137,7 @@ def kernel_sums(points: Floats, reach: float, polynomial: tuple[float, ...], pro
     spans, boxes = _build_tree(points, order)
     ends = _subtree_ends(spans)
     sums = np.zeros((2, count))
-    found = np.empty(count, np.int64)
+    found = np.empty(count, np.uint64)
     block, block_sums = np.empty((dimension, BLOCK)), np.empty((2, BLOCK))
     squared, kernel = np.empty(BLOCK), np.empty(BLOCK)
 
@@ -130,11 +147,13 @@ def kernel_sums(points: Floats, reach: float, polynomial: tuple[float, ...], pro
         start, stop = spans[leaf, 0], spans[leaf, 1]
         neighbours = _find_neighbours(leaf, spans, boxes, ends, reach, found)
         for first in range(0, neighbours, BLOCK):
-            size = min(BLOCK, neighbours - first)
+            size, near = min(BLOCK, neighbours - first), found[first:]
             padded = (size + LANES - 1) // LANES * LANES
             for axis in range(dimension):
-                for j in range(padded):
-                    block[axis, j] = points[axis, found[first + j]] if j < size else FAR
+                for j in range(size):
+                    block[axis, j] = points[axis, near[j]]
+                for j in range(size, padded):
+                    block[axis, j] = FAR
             for j in range(padded):
                 block_sums[0, j] = block_sums[1, j] = squared[j] = 0.0
 
@@ -161,15 +180,18 @@ def kernel_sums(points: Floats, reach: float, polynomial: tuple[float, ...], pro
                     block_sums[0, j] += value
                     block_sums[1, j] += value * value
                     squared[j] = 0.0
-                sums[0, order[i]] += total
-                sums[1, order[i]] += total_of_squares
+                sums[0, i] += total
+                sums[1, i] += total_of_squares
 
             for j in range(size):
-                if found[first + j] >= stop:  # pairs within the leaf were met from both ends already
-                    point = order[found[first + j]]
+                point = near[j]
+                if point >= stop:  # pairs within the leaf were met from both ends already
                     sums[0, point] += block_sums[0, j]
                     sums[1, point] += block_sums[1, j]
-    return sums
+    unsorted = np.empty((2, count))
+    for i in range(count):
+        unsorted[0, order[i]], unsorted[1, order[i]] = sums[0, i], sums[1, i]
+    return unsorted
 
 
 @compiled
