@@ -4,13 +4,13 @@ pip install scikit-learn
 python benchmarks/accuracy.py --figure docs/accuracy.png
 """
 
-import argparse
 import warnings
 from pathlib import Path
 
 import dask
 import numpy as np
 import pandas as pd
+from fleet_options import fleet_parser
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 from sklearn.exceptions import ConvergenceWarning
@@ -120,10 +120,7 @@ def draw(rmse, path):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--years", type=int, nargs=2, default=(2005, 2015))
-    parser.add_argument("--floats", type=int, default=3500, help="at the end of the period")
-    parser.add_argument("--seed", type=int, default=7)
+    parser = fleet_parser(__doc__)
     parser.add_argument("--every", type=int, default=7, help="score the rivals in every so many months")
     parser.add_argument("--figure", type=Path)
     arguments = parser.parse_args()

@@ -3,12 +3,12 @@
 python benchmarks/analysis_accuracy.py
 """
 
-import argparse
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
+from fleet_options import fleet_parser
 
 import driftmean
 from driftmean.estimate.periods import Periods
@@ -94,11 +94,7 @@ def settings(folder, name, **sections):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--years", type=int, nargs=2, default=(2005, 2015))
-    parser.add_argument("--floats", type=int, default=3500, help="at the end of the period")
-    parser.add_argument("--seed", type=int, default=7)
-    arguments = parser.parse_args()
+    arguments = fleet_parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as folder:
         simulation = write_archive(Path(folder, "raw"), arguments.years, arguments.floats, arguments.seed)
         print("| Mean | RMSE | Ratio | Inside the 95 % interval |\n|---|---|---|---|")

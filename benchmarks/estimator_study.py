@@ -6,7 +6,6 @@ All data are simulated. Every integral is 1. The figures are written to the outp
 """
 
 import argparse
-import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from os import cpu_count
@@ -222,7 +221,6 @@ def main():
     parser.add_argument("--output", type=Path, default=Path("out", "study"))
     arguments = parser.parse_args()
     arguments.output.mkdir(parents=True, exist_ok=True)
-    wall, cpu = time.perf_counter(), time.process_time()
 
     results = rate_study(arguments.replicates)
     extensions = extension_study(arguments.replicates)
@@ -241,7 +239,6 @@ def main():
     }
     for title, table in tables.items():
         print(f"{title}\n{table.to_string()}\n")
-    print(f"{time.perf_counter() - wall:.0f} s, {time.process_time() - cpu:.0f} s of CPU")
 
 
 if __name__ == "__main__":
