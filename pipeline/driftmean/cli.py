@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, which keeps --help quick."""
 
+import gc
 import logging
 import sys
 from collections.abc import Iterable, Iterator
@@ -219,4 +220,9 @@ def _reporting(quiet: bool = False) -> Iterator[None]:
 
 def main() -> None:
     """Run the command line."""
-    app(prog_name="driftmean")
+    # Searching the libraries' million objects for cycles, at start-up and again at exit, would take half a second.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="driftmean")
+    finally:
+        gc.freeze()

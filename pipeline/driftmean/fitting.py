@@ -11,10 +11,12 @@ from driftmean.estimate.casts import Casts, Record
 from driftmean.estimate.model import fit_model
 from driftmean.estimate.rollups import Sums
 from driftmean.estimate.series import Field, Method, Place, Series, choose_spread, estimate_series
+from driftmean.estimate.threads import using_threads
 from driftmean.estimate.water import Water
 from driftmean.estimate.weights import Spread, Weights, choose_bandwidth_km, corrected_weights
 from driftmean.ingest.gridded import Gridded
 from driftmean.survey import Survey
+from driftmean.workers import local_threads
 
 TRIAL_PARTITIONS = 4
 
@@ -40,7 +42,7 @@ class Quantity:
 
 def fit_fields(surveyed: Survey, quantities: Sequence[Quantity], record: Delayed) -> list[Delayed]:
     """A delayed `Field` for each quantity. Those with values at the same casts share their corrected weights."""
-    fields = []
+    fields, threads = [], max(local_threads() // len(quantities), 1)
     weights: dict[bytes, Delayed] = {}
     for quantity in quantities:
         valid = np.isfinite(quantity.values)
@@ -49,7 +51,7 @@ def fit_fields(surveyed: Survey, quantities: Sequence[Quantity], record: Delayed
         wet = [place for place in quantity.places(surveyed) if place]
         trials = wet[:: len(wet) // TRIAL_PARTITIONS + 1]
         arguments = (dask.delayed(argument, traverse=False) for argument in (quantity, trials))
-        fields.append(dask.delayed(_fit_field)(record, weights[positions], *arguments))
+        fields.append(dask.delayed(_fit_field)(record, weights[positions], *arguments, threads))
     return fields
 
 
@@ -65,7 +67,7 @@ def _bandwidth(record: Record, valid: np.ndarray) -> float:
 
 
 def _weigh(record: Record, valid: np.ndarray, span: slice, bandwidth_km: float) -> np.ndarray:
-    weights = np.zeros(span.stop - span.start)
+    weights = np.zeros(span.stop - span.start, np.float32)
     weights[valid[span]] = corrected_weights(_valid_casts(record, valid, span), bandwidth_km)
     return weights
 
@@ -74,11 +76,14 @@ def _valid_casts(record: Record, valid: np.ndarray, span: slice) -> Casts:
     return record.casts.take(span.start + np.flatnonzero(valid[span]))
 
 
-def _fit_field(record: Record, corrected: np.ndarray, quantity: Quantity, trials: list[Place]) -> "Fitted":
-    values, casts = quantity.values.astype(float), record.casts
+def _fit_field(
+    record: Record, corrected: np.ndarray, quantity: Quantity, trials: list[Place], threads: int
+) -> "Fitted":
+    values, casts = quantity.values, record.casts
     if quantity.first_guess:
-        values -= quantity.first_guess.at(casts.lon, casts.lat, casts.time)
-    field = Field(values, corrected, fit_model(record, values, corrected, quantity.gross_error_floor))
+        values = values - quantity.first_guess.at(casts.lon, casts.lat, casts.time)
+    with using_threads(threads):
+        field = Field(values, corrected, fit_model(record, values, corrected, quantity.gross_error_floor))
     return Fitted(field, choose_spread(record, field, trials), quantity.first_guess, quantity.rider)
 
 
@@ -108,11 +113,11 @@ class Fitted:
             weights,
             guess + self._users_guess(record, water),
             model.residuals,
-            self.rider_means(weights, len(guess)),
+            self.rider_means(weights),
         )
 
-    def rider_means(self, weights: Weights, months: int) -> np.ndarray:
-        return np.zeros(months) if self.rider is None else weights.total(self.rider[weights.cast], months)
+    def rider_means(self, weights: Weights) -> np.ndarray:
+        return np.zeros(len(weights.starts) - 1) if self.rider is None else weights.mean(self.rider)
 
     def _users_guess(self, record: Record, water: Water) -> np.ndarray | float:
         if not self.first_guess:

@@ -14,7 +14,7 @@ from driftmean.estimate.flags import Flag
 from driftmean.estimate.periods import Period, Periods
 from driftmean.estimate.rollups import RollUp, Sums, join, roll_up
 from driftmean.estimate.series import Method, Place, Series
-from driftmean.estimate.weights import NO_WEIGHTS
+from driftmean.estimate.weights import Weights
 from driftmean.fitting import Fitted, Quantity, fit_fields
 from driftmean.totals import Totals
 
@@ -94,12 +94,12 @@ def _estimate_batch(
     partitions: list[Results] = []
     parts = defaultdict(list)
     for place, is_partition, totals in jobs:
-        series, weights, sums = Series.empty(len(months), Flag.NO_SEA), NO_WEIGHTS, None
+        series, weights, sums = Series.empty(len(months), Flag.NO_SEA), Weights.none(len(months)), None
         if place:
             series, weights = fitted.estimate(record, place, method)
             sums = fitted.sums(record, place.water, series, weights) if totals or longer else None
         if is_partition:
-            monthly = series._asdict() | {"rider": fitted.rider_means(weights, len(months))}
+            monthly = series._asdict() | {"rider": fitted.rider_means(weights)}
             partitions.append([monthly, *_roll_ups(record, fitted, sums, bool(place), longer)])
         if sums:
             for total in totals:

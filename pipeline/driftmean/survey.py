@@ -1,22 +1,29 @@
 """Lay the casts and the partitions of a run on one mesh."""
 
+import copy
 from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
+import shapely
 import xarray as xr
 
 from driftmean.estimate.casts import Casts, Record
 from driftmean.estimate.gaps import NEAR_KM
 from driftmean.estimate.series import Place
 from driftmean.estimate.surroundings import MARGIN_KM, CastIndex, Surroundings, within_reach
+from driftmean.estimate.threads import both, each, using_threads
 from driftmean.estimate.water import Water
 from driftmean.months import MONTH
-from driftmean.partition import Cells, Layout, share_deeper
-from driftmean.partition.mesh import barriers_of, build_mesh
+from driftmean.partition import Cells, Layout, Soundings
+from driftmean.partition.mesh import Mesh, Stencil, barriers_of, build_mesh
+from driftmean.workers import local_threads
 
 Baseline = tuple[np.datetime64, np.datetime64]
 
 SOUNDED_DEPTHS = 5  # in a thin layer
+CASTS_AT_ONCE = (50_000, 2_000_000)  # fewer are not worth a thread, and more would take needless memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +50,16 @@ class Survey:
         With a thickness, a cell's area is its mean over the layer below that depth: its volume over the thickness.
         """
         if (key := (depth_m, thickness_m)) not in self._by_depth:
-            waters = [place.water for place in self.places if place]
-            cells = Cells(*map(np.concatenate, zip(*(water[:3] for water in waters), strict=True)))
             depths = np.unique(depth_m + thickness_m * (np.arange(SOUNDED_DEPTHS) + 0.5) / SOUNDED_DEPTHS)
-            share = np.mean([share_deeper(cells, depth) for depth in depths], axis=0)
-            shares = iter(np.split(share, np.cumsum([len(water.lon) for water in waters])))
+            share = np.mean([self._soundings.share_deeper(depth) for depth in depths], axis=0)
+            shares = iter(np.split(share, np.cumsum([len(place.water.lon) for place in self.places if place])))
             self._by_depth[key] = [scaled(place, next(shares)) if place else None for place in self.places]
         return self._by_depth[key]
+
+    @cached_property
+    def _soundings(self) -> Soundings:
+        water = Water.joined([place.water for place in self.places if place])
+        return Soundings(Cells(water.lon, water.lat, water.area_km2))
 
 
 def survey(casts: xr.Dataset, layout: Layout, months: np.ndarray, baseline: Baseline | None) -> Survey:
@@ -58,57 +68,102 @@ def survey(casts: xr.Dataset, layout: Layout, months: np.ndarray, baseline: Base
     mesh = build_mesh(layout, barriers, MARGIN_KM)
     cells = [partition.cells for partition in layout.partitions]
     at_cells = mesh.locate(np.concatenate([c.lon for c in cells]), np.concatenate([c.lat for c in cells]), barriers)
-
+    waters = [
+        Water(part.lon, part.lat, part.area_km2, at_cells.take(slice(end - len(part), end))) if len(part) else None
+        for part, end in zip(cells, np.cumsum([len(part) for part in cells]), strict=True)
+    ]
     january = months[0].astype("datetime64[Y]").astype("datetime64[M]")
-    span = slice(*np.searchsorted(casts.time.values, np.array([months[0], months[-1] + MONTH], casts.time.dtype)))
-    profiles = span.start + np.flatnonzero(mesh.holds(casts.lon.values[span], casts.lat.values[span]))
-    stencil = mesh.locate(casts.lon.values[profiles], casts.lat.values[profiles], barriers)
-    nodes = stencil.nearest()
-    near = np.flatnonzero(within_reach(mesh, at_cells)[nodes])
-    profiles = profiles[near]
-
-    lon, lat, time, platform, delayed = (
-        casts[name].values[profiles] for name in ("lon", "lat", "time", "platform_index", "delayed_mode")
-    )
     first, last, *fitted = (
         int((month - january).astype(int)) for month in (*months[[0, -1]], *(baseline or months[[0, -1]]))
     )
-    on_mesh = Casts(lon, lat, months_since(january, time), platform, stencil.take(near))
-    record = Record(mesh, on_mesh, nodes[near], delayed, (first, last + 1), (fitted[0], fitted[1] + 1))
 
-    index, ends = CastIndex(record), np.cumsum([len(part) for part in cells])
-    places: list[Place | None] = []
-    for part, end, members in zip(cells, ends, layout.members(lon, lat), strict=True):
-        if len(part):
-            water = Water(part.lon, part.lat, part.area_km2, at_cells.take(slice(end - len(part), end)))
-            around = Surroundings.of(water, mesh, index)
-            # The boxes of a map are too small to hold two floats each, so their neighbours' casts may stand for them.
-            on_map = layout.longitude_edges is not None
-            backers = Surroundings.of(water, mesh, index, NEAR_KM).casts if on_map else members
-            places.append(Place(water, around, members, backers))
-        else:
-            places.append(None)
-    return Survey(record, profiles, places)
+    start, stop = np.searchsorted(casts.time.values, np.array([months[0], months[-1] + MONTH], casts.time.dtype))
+    size = np.clip((stop - start) / local_threads(), *CASTS_AT_ONCE)
+    spans = pairwise(np.linspace(start, stop, max(round((stop - start) / size), 1) + 1).astype(int))
+    with using_threads(local_threads()):
+        parts = each(partial(_lay_casts, casts, mesh, barriers, within_reach(mesh, at_cells), january), spans)
+        columns = list(zip(*parts, strict=True))
+        joined = (np.concatenate(columns.pop(0)) for _ in range(len(columns)))  # so that only one is held twice
+        profiles, nodes, delayed, lon, lat, time, platform, *stencil = joined
+        on_mesh = Casts.of(lon, lat, time, platform, Stencil(*stencil))
+        record = Record(mesh, on_mesh, nodes, delayed, (first, last + 1), (fitted[0], fitted[1] + 1))
+        return Survey(record, profiles, _places(record, layout, waters))
+
+
+def _lay_casts(
+    casts: xr.Dataset,
+    mesh: Mesh,
+    barriers: shapely.Geometry,
+    reached: np.ndarray,
+    origin: np.datetime64,
+    span: tuple[int, int],
+) -> tuple[np.ndarray, ...]:
+    """The columns of a `Record`, for those casts of a span that are near enough to the water."""
+    lon, lat = (casts[name].values[slice(*span)] for name in ("lon", "lat"))
+    held = np.flatnonzero(mesh.holds(lon, lat))
+    barriers = copy.copy(barriers)  # threads must not share a prepared shape
+    shapely.prepare(barriers)
+    stencil = mesh.locate(lon[held], lat[held], barriers)
+    nodes = stencil.nearest()
+    near = np.flatnonzero(reached.take(nodes))
+    profiles = span[0] + held[near]
+    delayed, lon, lat, time, platform = (
+        casts[name].values[profiles] for name in ("delayed_mode", "lon", "lat", "time", "platform_index")
+    )
+    return (
+        profiles,
+        nodes[near],
+        delayed,
+        lon,
+        lat,
+        months_since(origin, time),
+        platform.astype(np.int32),
+        *stencil.take(near),
+    )
+
+
+def _places(record: Record, layout: Layout, waters: list[Water | None]) -> list[Place | None]:
+    mesh, index = record.mesh, CastIndex(record)
+    surroundings, members = both(
+        lambda: [Surroundings.of(water, mesh, index) if water else None for water in waters],
+        lambda: [inside.astype(np.uint32) for inside in layout.members(record.casts.lon, record.casts.lat)],
+    )
+
+    def backers(water: Water, inside: np.ndarray) -> np.ndarray:
+        # The boxes of a map are too small to hold two floats each, so their neighbours' casts may stand for them.
+        return inside if layout.longitude_edges is None else Surroundings.of(water, mesh, index, NEAR_KM).casts
+
+    return [
+        Place(water, around, inside, backers(water, inside)) if water and around else None
+        for water, around, inside in zip(waters, surroundings, members, strict=True)
+    ]
 
 
 def months_since(origin: np.datetime64, time: np.ndarray) -> np.ndarray:
-    """Times as months and parts of a month, whatever the month's length.
+    """Ascending times as months and parts of a month, whatever the month's length.
 
     >>> months_since(np.datetime64("2005-01"), np.array(["2005-02-15", "2006-01-01"], "datetime64[s]"))
     array([ 1.5, 12. ])
     """
     if not len(time):
         return np.zeros(0)
-    months = np.arange(time.min().astype("datetime64[M]"), time.max().astype("datetime64[M]") + 2 * MONTH)
-    starts = months.astype(time.dtype)
-    month = np.searchsorted(starts, time, "right") - 1
-    part = (time - starts[month]) / np.diff(starts)[month]
-    return (months - origin).astype(int)[month] + np.minimum(part, 1 - 1e-9)  # rounding must not reach the next month
+    months = np.arange(time[0].astype("datetime64[M]"), time[-1].astype("datetime64[M]") + 2 * MONTH)
+    starts, result = months.astype(time.dtype), np.empty(len(time))
+    for month, (start, end), span in zip(
+        months - origin, pairwise(starts), pairwise(np.searchsorted(time, starts)), strict=False
+    ):
+        part = (time[slice(*span)] - start) / (end - start)
+        result[slice(*span)] = month.astype(int) + np.minimum(part, 1 - 1e-9)  # rounding must not reach the next month
+    return result
 
 
 def scaled(place: Place, shares: np.ndarray) -> Place | None:
     """Keep a share of each cell's water. None if that leaves nothing."""
-    lon, lat, area_km2, stencil = place.water
-    area_km2 = area_km2 * shares
-    wet = np.flatnonzero(area_km2)
-    return place._replace(water=Water(lon[wet], lat[wet], area_km2[wet], stencil.take(wet))) if len(wet) else None
+    if (shares == 1).all():
+        return place
+    water, wet = place.water, np.flatnonzero(shares > 0)
+    if not len(wet):
+        return None
+    return place._replace(
+        water=Water(water.lon[wet], water.lat[wet], (water.area_km2 * shares)[wet], water.stencil.take(wet))
+    )

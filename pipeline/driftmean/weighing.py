@@ -84,7 +84,8 @@ def cast_weights(
         reason = str(Flag(int(series.flag[period])).name).lower()
         raise InputError(f"region {region!r} has no mean in that band in {months[period]}: {reason}")
 
-    numbers, _, weight = weights.take(weights.period == period)
+    terms = slice(*weights.starts[period : period + 2])
+    numbers, weight = weights.cast[terms], weights.weight[terms]
     residual = fitted.field.model.residuals[numbers]
     chosen = casts.isel(profile=surveyed.profiles[numbers], depth=0)
     inside = np.isin(numbers, place.members) & (chosen.time.values.astype("datetime64[M]") == months[period])

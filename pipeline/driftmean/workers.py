@@ -1,5 +1,6 @@
 """Where the Dask tasks of a run are computed: on local threads, or on a cluster."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import dask
 from dask.callbacks import Callback
+from dask.system import CPU_COUNT
 from threadpoolctl import threadpool_limits
 
 from driftmean import progress
@@ -23,6 +25,8 @@ def computing(workers: int | None = None, scheduler: str | None = None) -> Itera
     if workers is not None and (workers < 1 or scheduler):
         raise InputError("workers is a number of local threads: at least 1, and not for use with a scheduler")
     local = {"scheduler": "threads", "num_workers": workers} if workers else {}
+    if "distributed" not in sys.modules:  # there is no client then, and Dask would import it all to find that out
+        local.setdefault("scheduler", dask.config.get("scheduler", "threads"))
     with _cluster(scheduler) if scheduler else dask.config.set(local):
         yield
 
@@ -38,6 +42,12 @@ def stage(description: str) -> Iterator[None]:
 
         with Callback(posttask=count), threadpool_limits(1):
             yield
+
+
+def local_threads() -> int:
+    """How many threads Dask's tasks get on this machine. One, if they run elsewhere or in some other way."""
+    threaded = dask.config.get("scheduler", None) in (None, "threads")
+    return (dask.config.get("num_workers", None) or CPU_COUNT) if threaded else 1
 
 
 def software_digest() -> str:

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driftmean.estimate.casts import on_sphere
-from driftmean.estimate.diffusion import Smoother, distance_over_water
+from driftmean.estimate.diffusion import Smoother
+from driftmean.estimate.distance import distance_over_water
 from driftmean.partition.mesh import STEP_KM, Mesh
 
 

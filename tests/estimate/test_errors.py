@@ -16,12 +16,12 @@ UNIT = np.ones((1, 2), np.float32)
 
 
 def on_one_node(count):
-    return Stencil(np.zeros((count, 4), np.int32), np.full((count, 4), 0.25, np.float32))
+    return Stencil(np.zeros((count, 4), np.uint16), np.full((count, 4), 0.25, np.float32))
 
 
 def casts_in(box, count, months, seed):
     columns = floats(count, months, box, seed)
-    return Casts(*(column[columns[2].argsort()] for column in columns), on_one_node(len(columns[0])))
+    return Casts.of(*(column[columns[2].argsort()] for column in columns), on_one_node(len(columns[0])))
 
 
 def water_of(box):
@@ -39,19 +39,24 @@ def decay(a, b, memory):
 
 @pytest.mark.parametrize("box", [(-8, 8, -6, 6), (165, 195, 52, 64)])
 @pytest.mark.parametrize(("length", "memory"), [(0, 2), (1, 1), (2, 0), (3, 1), (4, 0)])
-def test_the_lattice_agrees_with_the_double_sum(box, length, memory):
+@pytest.mark.parametrize("months", [1, 6])
+def test_the_lattice_agrees_with_the_double_sum(box, length, memory, months):
     casts, water = casts_in(box, 15, 12, length), water_of(box)
-    bounds = np.array([[k, k + 1] for k in range(1, 10)] + [[2, 8]])
+    bounds = np.array([[k, k + months] for k in range(1, 12 - months)])
     chosen = [np.flatnonzero((casts.time > start - 0.3) & (casts.time < end + 0.3)) for start, end in bounds]
-    period = np.repeat(np.arange(len(bounds)), list(map(len, chosen)))
-    weights = Weights(np.concatenate(chosen), period, np.random.default_rng(0).random(len(period))).normalised()
+    parts = [np.random.default_rng(0).dirichlet(np.full(len(some), 3)) for some in chosen]
+    weights = Weights(
+        np.concatenate(chosen, dtype=np.uint32, casting="unsafe"),
+        np.concatenate(parts),
+        np.cumsum([0, *map(len, chosen)]),
+    )
     shares = np.zeros((len(LENGTHS_KM), len(MEMORIES_MONTHS)))
     shares[length, memory] = 2
-    found = sampling_variance(Covariance(shares, 0, 0, UNIT), casts, weights, water, bounds, 0)
+    found = sampling_variance(Covariance(shares, 0, 0, UNIT), casts, weights, water, bounds[:, 0], months, 0)
 
     length, memory, expected = LENGTHS_KM[length], MEMORIES_MONTHS[memory], []
     for k, (start, end) in enumerate(bounds):
-        some, weight = casts.take(chosen[k]), weights.weight[period == k]
+        some, weight = casts.take(chosen[k]), parts[k]
         days = start + (end - start) * (np.arange(400) + 0.5) / 400
         expected.append(
             weight @ (bell(some, some, length) * decay(some.time, some.time, memory)) @ weight
@@ -64,9 +69,9 @@ def test_the_lattice_agrees_with_the_double_sum(box, length, memory):
 
 def test_noise_of_casts_and_of_floats_averages_as_it_should():
     casts = casts_in((0, 9, 0, 9), 10, 1, 0)
-    weights = Weights(np.arange(30), np.zeros(30, int), np.full(30, 1 / 30))
+    weights = Weights(np.arange(30, dtype=np.uint32), np.full(30, 1 / 30), np.array([0, 30]))
     covariance = Covariance(np.zeros((len(LENGTHS_KM), len(MEMORIES_MONTHS))), 4, 9, UNIT)
-    variance = sampling_variance(covariance, casts, weights, water_of((0, 9, 0, 9)), np.array([[0, 1]]), 0)
+    variance = sampling_variance(covariance, casts, weights, water_of((0, 9, 0, 9)), np.array([0]), 1, 0)
     assert variance == pytest.approx([4 / 10 + 9 / 30])
 
 

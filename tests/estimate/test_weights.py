@@ -3,10 +3,14 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from driftmean.estimate.casts import Casts
+from driftmean.estimate.casts import Casts, Record
+from driftmean.estimate.diffusion import Smoother
 from driftmean.estimate.seasons import HARMONICS, TERMS, Misfit, Sample, solve_ridge
+from driftmean.estimate.surroundings import CastIndex, Surroundings
+from driftmean.estimate.water import Water
 from driftmean.estimate.weights import Spread, corrected_weights, spread_weights
 from driftmean.partition.mesh import Mesh
 
@@ -16,12 +20,15 @@ MESH = Mesh(np.arange(21.0), np.arange(-10.0, 11), OPEN.T, OPEN)
 
 def casts_at(lon, lat, time):
     lon, lat, time = (np.array(column, float) for column in np.broadcast_arrays(lon, lat, time))
-    return Casts(lon, lat, time, np.arange(len(lon)), MESH.locate(lon, lat, shapely.MultiPolygon()))
+    return Casts.of(lon, lat, time, np.arange(len(lon)), MESH.locate(lon, lat, shapely.MultiPolygon()))
 
 
-def spread(casts, months=(0,), barrier=99):
-    area, corrected = np.ones(MESH.size), corrected_weights(casts, 60)
-    return spread_weights(MESH, area, casts, corrected, np.array(months), Spread(120, 0.2), barrier)
+def spread(casts, baseline=(0, 99), months=1):
+    record = Record(MESH, casts, casts.stencil.nearest(), np.ones(len(casts), bool), (0, 99), baseline)
+    cells = casts_at(*MESH.positions(), 0)
+    water = Water(cells.lon, cells.lat, np.ones(MESH.size), cells.stencil)
+    around, corrected = Surroundings.of(water, MESH, CastIndex(record)), corrected_weights(casts, 60).astype(np.float32)
+    return spread_weights(record, corrected, water, around, np.arange(months)[:, None] + [0, 1], Spread(120, 0.2))
 
 
 @given(st.integers(0, 1000))
@@ -38,12 +45,33 @@ def test_a_crowd_weighs_as_much_as_the_few_on_the_other_side():
     assert spread(casts).weight[:3].sum() == pytest.approx(0.5, abs=0.03)
 
 
+def test_a_mooring_weighs_as_much_as_a_float_however_often_it_reports():
+    casts = casts_at([5] * 3 + [15] * 3000, 0, 0.5)
+    assert spread(casts).weight[:3].sum() == pytest.approx(0.5, abs=0.03)
+
+
+def test_spreading_follows_its_formula_in_every_month():
+    rng, months = np.random.default_rng(0), 35
+    casts = casts_at(*rng.uniform([0, -10], [20, 10], (700, 2)).T, np.sort(rng.uniform(0, months, 700)))
+    found = spread(casts, months=months)
+    found = sparse.csr_array((found.weight, found.cast, found.starts), (months, len(casts))).toarray()
+
+    nodes = np.eye(MESH.size)
+    at_nodes = np.einsum("ic,icn->ni", casts.stencil.shares, nodes[casts.stencil.nodes])
+    kernel = (Smoother(MESH, 120, 120)(nodes) + 0.005 * Smoother(MESH, 480, 480)(nodes)) @ at_nodes
+    for month in range(months):
+        closeness = np.exp(-abs(casts.time[:, None] - month - np.linspace(0, 1, 200)) / 0.2).mean(axis=1)
+        claims = kernel * corrected_weights(casts, 60) * closeness * (abs(casts.time - month - 0.5) < 1)
+        expected = (claims / claims.sum(axis=1, keepdims=True)).mean(axis=0)
+        assert abs(found[month] - expected).sum() < 0.04  # the smallest weights are dropped
+
+
 def test_the_next_month_counts_a_little_unless_the_baseline_ends():
     casts = casts_at([10] * 4, 0, [0.5, 0.99, 1.1, 1.6])
     weights = spread(casts)
     assert weights.cast.tolist() == [0, 1, 2]
     assert weights.weight[0] > weights.weight[2] > 0
-    assert spread(casts, barrier=1).cast.tolist() == [0, 1]
+    assert spread(casts, baseline=(0, 1)).cast.tolist() == [0, 1]
 
 
 @given(st.integers(0, 1000))
@@ -52,9 +80,9 @@ def test_the_seasonal_regression_is_ridge_regression(seed):
     time, values, ridge = rng.uniform(0, 60, 40), rng.standard_normal(40), rng.uniform(0.5, 20, TERMS)
     angles = np.outer(time, np.arange(1, HARMONICS + 1)) * np.pi / 6
     terms = np.column_stack([np.ones(40), np.sqrt(2) * np.stack([np.cos(angles), np.sin(angles)], 2).reshape(40, -1)])
-    misfit = Misfit(Sample.of(casts_at(0, -10, time), np.ones(40), MESH), values.astype(np.float32))
+    misfit = Misfit(Sample(casts_at(0, -10, time), np.ones(40, np.float32), MESH.size), values.astype(np.float32))
     assert misfit.recount() == pytest.approx(values @ values, rel=1e-5)
-    misfit.add(solve_ridge(misfit.sample.moments, misfit.sums, ridge))
+    misfit.add(solve_ridge(misfit.sample.moments, misfit.state, ridge))
     expected = np.linalg.solve(terms.T @ terms + np.diag(ridge), values @ terms)
-    np.testing.assert_allclose(misfit.coefficients[0], expected, atol=5e-3)
-    np.testing.assert_allclose(misfit.sums[0], (values - terms @ expected) @ terms, atol=0.1)
+    np.testing.assert_allclose(misfit.coefficients[0, :TERMS], expected, atol=5e-3)
+    np.testing.assert_allclose(misfit.state[0, :TERMS], (values - terms @ expected) @ terms, atol=0.1)

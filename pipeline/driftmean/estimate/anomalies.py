@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from driftmean.estimate.casts import Casts, deposit, sample
-from driftmean.estimate.diffusion import Smoother
+from driftmean.estimate.casts import Casts, deposit, ranges, sample
+from driftmean.estimate.diffusion import WIDTH, Smoother
+from driftmean.estimate.threads import each
 from driftmean.partition.mesh import Mesh
 
 SCALES_KM = (500, 1000, 2000)
@@ -14,42 +15,50 @@ TRIAL_MONTHS = 12
 class MonthlyMaps:
     """Maps each month's residuals: first the whole basin's, unshrunk, then twice what is left at the given scale."""
 
-    def __init__(self, mesh: Mesh, casts: Casts, weights: np.ndarray, scale_km: float, column: np.ndarray) -> None:
-        self.stencil, self.weights, self.column = casts.stencil, weights, column
-        self.shape = (mesh.size, int(column.max(initial=0)) + 1)
-        self.counts = counts = deposit(self.stencil, weights, column, self.shape)
-        basin, local = (Smoother(mesh, scale, ASPECT * scale) for scale in (3 * scale_km, scale_km))
-        self.basin_counts, local_step = basin(counts), (local, local(counts) + 1)
-        self.steps = [(basin, self.basin_counts + 0.01), local_step, local_step]
+    def __init__(self, mesh: Mesh, scale_km: float) -> None:
+        self.shape = (mesh.size, WIDTH)
+        self.basin, self.local = (Smoother(mesh, scale, ASPECT * scale) for scale in (3 * scale_km, scale_km))
 
-    def __call__(self, residuals: np.ndarray) -> np.ndarray:
-        """A (node, month) field."""
-        sums = deposit(self.stencil, self.weights * residuals, self.column, self.shape)
-        field, step = np.zeros_like(sums), np.empty_like(sums)
-        for smooth, nearby in self.steps:  # in place: each array holds every node and month
-            np.subtract(sums, np.multiply(self.counts, field, out=step), out=step)
-            field += np.divide(smooth(step, out=step), nearby, out=step)
-        return field
+    def of(self, sums: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the fields of `deposit`, a column a month: the maps, and how many casts each node's basin holds."""
+        in_basin, nearby = self.basin(counts), self.local(counts) + 1
+        field = self.basin(sums) / (in_basin + 0.01)
+        for _ in range(2):
+            field += self.local(sums - counts * field) / nearby
+        return field, in_basin
 
-    def without_seasons(self, field: np.ndarray) -> np.ndarray:
-        """The field at the casts, less its mean for the calendar month, which belongs to the climatology."""
-        sums = np.empty((self.shape[0], min(self.shape[1], 12)), np.float32)
-        for month in range(sums.shape[1]):
-            known = np.minimum(self.basin_counts[:, month::12], 1) + np.float32(1e-9)
-            sums[:, month] = np.einsum("ij,ij->i", known, field[:, month::12]) / known.sum(axis=1)
-        return sample(self.stencil, field, self.column) - sample(self.stencil, sums, self.column % 12)
+    def at(self, casts: Casts, residuals: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """At the casts: the maps, and their mean for the calendar month, which belongs to the climatology."""
+        anomalies, season = np.empty_like(residuals), casts.season
+
+        def map_year(year: slice) -> tuple[np.ndarray, np.ndarray]:
+            stencil = casts.stencil.take(year)
+            field, in_basin = self.of(*deposit(stencil, weights[year], residuals[year], season[year], self.shape))
+            anomalies[year] = sample(stencil, field, season[year])
+            known = in_basin.clip(1e-9, 1, out=in_basin)
+            return np.multiply(field, known, out=field), known
+
+        total, count = np.zeros((2, *self.shape), np.float32)
+        for weighted, known in each(map_year, casts.years()):
+            total += weighted
+            count += known
+        return anomalies, sample(casts.stencil, total / count, season)
 
 
-def choose_scale_km(mesh: Mesh, casts: Casts, residuals: np.ndarray, weights: np.ndarray, second: np.ndarray) -> float:
-    """The scale at which one half of the casts best predicts the other, in a sample of the months."""
-    month = casts.month - casts.month[0]
-    stride = month[-1] // TRIAL_MONTHS + 1
-    source, target = (np.flatnonzero(half & (month % stride == 0)) for half in (~second, second))
-    target = target[month[target] <= month[source].max(initial=-1)]
-    known, unknown = casts.take(source), casts.stencil.take(target)
+def choose_maps(
+    mesh: Mesh, casts: Casts, residuals: np.ndarray, weights: np.ndarray, second: np.ndarray
+) -> MonthlyMaps:
+    """With the scale at which one half of the casts best predicts the other, in a sample of the months."""
+    first, last = casts.time[[0, -1]].astype(int)
+    months = np.arange(first, last + 1, (last - first) // TRIAL_MONTHS + 1)
+    starts, ends = np.searchsorted(casts.time, [months, months + 1])
+    tried, column = ranges(starts, ends - starts), np.repeat(np.arange(len(starts)), ends - starts)
+    stencil, residuals, weights, second = casts.stencil.take(tried), residuals[tried], weights[tried], second[tried]
+    known = deposit(stencil, weights * ~second, residuals, column, (mesh.size, WIDTH))
+    judged = second & (weights > 0)
 
-    def miss(scale_km: float) -> float:
-        field = MonthlyMaps(mesh, known, weights[source], scale_km, month[source] // stride)(residuals[source])
-        return (residuals[target] - sample(unknown, field, month[target] // stride)) ** 2 @ weights[target]
+    def miss(maps: MonthlyMaps) -> float:
+        return (residuals - sample(stencil, maps.of(*known)[0], column))[judged] ** 2 @ weights[judged].astype(float)
 
-    return min(SCALES_KM, key=miss)
+    candidates = [MonthlyMaps(mesh, scale_km) for scale_km in SCALES_KM]
+    return candidates[np.argmin(list(each(miss, candidates)))]

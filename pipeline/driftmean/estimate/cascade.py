@@ -1,12 +1,14 @@
 """A seasonal climatology as a cascade of ever finer local regressions, each shrunk as cross-validation advises."""
 
 from dataclasses import replace
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from driftmean.estimate.diffusion import Smoother
-from driftmean.estimate.seasons import HARMONICS, ORDER, Misfit, Sample, explained, solve_ridge
+from driftmean.estimate.seasons import HALF, HARMONICS, ORDER, Misfit, Sample, evaluate, explained, solve_ridge
+from driftmean.estimate.threads import each
 from driftmean.partition.mesh import Mesh
 
 
@@ -42,12 +44,11 @@ JUDGED_NODES = 6000
 
 
 class Cascade:
-    """Fits (node, TERMS) fields of harmonic coefficients to values whose mean is about zero."""
+    """Fits (node, HALF) fields of harmonic coefficients to values whose mean is about zero."""
 
     def __init__(self, mesh: Mesh) -> None:
-        landless = replace(mesh, east=np.ones(mesh.shape, bool), north=np.ones(mesh.shape, bool))
         self.smoothers = {
-            scales: Smoother(landless if scales[0] == ROUND_THE_GLOBE else mesh, *scales)
+            scales: Smoother(mesh.landless if scales[0] == ROUND_THE_GLOBE else mesh, *scales)
             for scales in {level[:2] for level in LEVELS + ROUGH}
         }
 
@@ -67,33 +68,49 @@ class Cascade:
 
     def cross_validate(self, sample: Sample, values: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fit each of two folds so as to predict the other. Returns the ridges, and the held-out residuals."""
-        folds = [sample.reweighted(sample.weights * chosen) for chosen in (~second, second)]
-        fits, tests = ([Misfit(fold, values) for fold in order] for order in (folds, folds[::-1]))
-        judged = [np.flatnonzero(fold.moments[:, 0]) for fold in folds[::-1]]
-        stride = max(map(len, judged)) // JUDGED_NODES + 1
-        judged = [nodes[::stride] for nodes in judged]
+        halves = [replace(sample, weights=sample.weights * chosen) for chosen in (~second, second)]
+        visited = list(each(lambda half: np.flatnonzero(half.moments[:, 0] > 0), halves))
+        stride = max(map(len, visited)) // JUDGED_NODES + 1
+        folds = [
+            _Fold(Misfit(halves[k], values), Misfit(halves[1 - k], values), visited[1 - k][::stride]) for k in (0, 1)
+        ]
         ridges, starts = [], {True: np.full(HARMONICS + 1, 4), False: np.array([4] + [len(RIDGES) - 1] * HARMONICS)}
         for level in LEVELS:
             if level.recount:
-                variance = sum(test.recount() for test in tests) / max(sample.weights.sum(), 1)
-                for fit in fits:
-                    fit.recount()
-            equations = [self._equations(level, fit) for fit in fits]
-            trials = [
-                tuple(part[nodes] for part in (*own, test.sample.moments, test.sums))
-                for own, test, nodes in zip(equations, tests, judged, strict=True)
-            ]
+                variance = sum(each(_Fold.recount, folds)) / max(sample.weights.sum(), 1)
+            equations = list(each(self._equations, repeat(level), [fold.fit for fold in folds]))
+            trials = list(map(_Fold.trial, folds, equations))
             starts[level.seasons] = _best_ridges(trials, starts[level.seasons], level.seasons, variance / stride)
             ridges.append(RIDGES[starts[level.seasons][ORDER]])
-            for own, fit, test in zip(equations, fits, tests, strict=True):
-                step = solve_ridge(*own, ridges[-1])
-                fit.add(step)
-                test.add(step)
-        return np.array(ridges), np.where(second, *(sample.residuals(values, fit.coefficients) for fit in fits))
+            list(each(_Fold.advance, folds, equations, repeat(ridges[-1])))
+        fitted = each(lambda fold: evaluate(sample.casts, fold.fit.coefficients), folds)
+        return np.array(ridges), values - np.where(second, *fitted)
 
     def _equations(self, level: Level, misfit: Misfit) -> tuple[np.ndarray, np.ndarray]:
         smooth = self.smoothers[level[:2]]
-        return smooth(misfit.sample.moments), smooth(misfit.sums)
+        return smooth(misfit.sample.moments), smooth(misfit.state)
+
+
+class _Fold(NamedTuple):
+    """A fit to one half of the casts, its misfit to the other half, and the nodes at which that is judged."""
+
+    fit: Misfit
+    test: Misfit
+    judged: np.ndarray
+
+    def recount(self) -> float:
+        self.fit.recount()
+        return self.test.recount()
+
+    def trial(self, equations: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, ...]:
+        parts = (*equations, self.test.sample.moments, self.test.state)
+        moments, sums, test_moments, test_state = (part.take(self.judged, axis=0) for part in parts)
+        return moments, sums, test_moments, 2 * test_state[:, :HALF]
+
+    def advance(self, equations: tuple[np.ndarray, np.ndarray], ridge: np.ndarray) -> None:
+        step = solve_ridge(*equations, ridge)
+        self.fit.add(step)
+        self.test.add(step)
 
 
 def _best_ridges(
@@ -104,9 +121,9 @@ def _best_ridges(
     def loss(choice: np.ndarray) -> float:
         # A looser fit has to earn its place, or a handful of casts would choose at random.
         total = -0.2 * least_gain * choice.sum()
-        for moments, sums, test_moments, test_sums in trials:
+        for moments, sums, test_moments, doubled_sums in trials:
             step = solve_ridge(moments, sums, RIDGES[choice[ORDER]])
-            total += np.sum(step * (explained(test_moments, step) - 2 * test_sums), dtype=float)
+            total += float(np.sum(step * (explained(test_moments, step) - doubled_sums)))
         return total
 
     best, lowest = start, loss(start)

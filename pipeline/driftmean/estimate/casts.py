@@ -1,12 +1,15 @@
 """The casts as the estimator sees them, and their passage to and from the mesh."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from driftmean.partition.mesh import EARTH_RADIUS_KM, Mesh, Stencil
+
+STEPS_PER_MONTH = 120  # what depends on the time is taken to six hours, and so comes from a small table
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,32 +26,56 @@ class Casts:
         The same number for the same float, and -1 where the float is unknown.
     stencil
         Their places on the mesh.
+    phase
+        The time of year, in steps.
+    floats
+        More than any `platform`.
     """
 
     lon: NDArray[np.float64]
     lat: NDArray[np.float64]
     time: NDArray[np.float64]
-    platform: NDArray[np.int64]
+    platform: NDArray[np.int32]
     stencil: Stencil
+    phase: NDArray[np.uint16]
+    floats: int
+
+    @classmethod
+    def of(cls, lon: np.ndarray, lat: np.ndarray, time: np.ndarray, platform: np.ndarray, stencil: Stencil) -> Self:
+        phase = ((time * STEPS_PER_MONTH).astype(np.int32) % (12 * STEPS_PER_MONTH)).astype(np.uint16)
+        return cls(
+            lon, lat, time, platform.astype(np.int32, copy=False), stencil, phase, int(platform.max(initial=0)) + 1
+        )
 
     def __len__(self) -> int:
         return len(self.time)
 
     def take(self, index: np.ndarray | slice) -> "Casts":
-        """The casts of a slice or of an integer array. An unbroken run shares the memory of these."""
-        if not isinstance(index, slice) and len(index) > 1 and (np.diff(index) == 1).all():
-            index = slice(index[0], index[-1] + 1)
-        return Casts(self.lon[index], self.lat[index], self.time[index], self.platform[index], self.stencil.take(index))
+        """The casts of a slice, which share the memory of these, or of an integer array."""
+        columns = (self.lon[index], self.lat[index], self.time[index], self.platform[index])
+        return Casts(*columns, self.stencil.take(index), self.phase[index], self.floats)
 
     @property
-    def month(self) -> NDArray[np.int32]:
-        return self.time.astype(np.int32)
+    def season(self) -> np.ndarray:
+        """The calendar month, from 0 for January."""
+        return self.phase // STEPS_PER_MONTH
+
+    def months(self) -> list[int]:
+        """Those that hold a cast."""
+        return np.flatnonzero(np.bincount(self.time.astype(int))).tolist()
 
     def between(self, start: float, end: float) -> slice:
         return slice(*np.searchsorted(self.time, [start, end]))
 
-    def points_km(self) -> NDArray[np.float64]:
-        return on_sphere(self.lon, self.lat)
+    def years(self) -> list[slice]:
+        """The casts of each calendar year, from the first cast's to the last's."""
+        return [
+            self.between(start, start + 12) for start in range(int(self.time[0]) // 12 * 12, int(self.time[-1]) + 1, 12)
+        ]
+
+    def points_km(self) -> NDArray[np.float32]:
+        """To a metre or two, in single precision, whose sines are ten times as quick."""
+        return on_sphere(self.lon.astype(np.float32), self.lat.astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +92,13 @@ class Record:
 
     mesh: Mesh
     casts: Casts
-    nodes: NDArray[np.int32]
+    nodes: NDArray[np.uint16]
     delayed_mode: NDArray[np.bool_]
     months: tuple[int, int]
     baseline: tuple[int, int]
 
 
-def on_sphere(lon: np.ndarray, lat: np.ndarray) -> NDArray[np.float64]:
+def on_sphere(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
     """Positions as (x, y, z) in km. Up to 500 km, a chord is within 0.03 % of the way over the surface."""
     lon, lat = np.radians(lon), np.radians(lat)
     radius = EARTH_RADIUS_KM * np.cos(lat)
@@ -87,34 +114,52 @@ def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)
 
 
-def deposit(stencil: Stencil, amounts: np.ndarray, column: np.ndarray | int, shape: tuple[int, int]) -> np.ndarray:
-    """Share each point's amount among its nodes, in its column of a (node, column) field."""
-    field = np.zeros(shape, np.float32)
-    _deposit(*stencil, _each(stencil, amounts, np.float32), _each(stencil, column, np.int32), field)
-    return field
+def deposit(
+    stencil: Stencil, weights: np.ndarray, values: np.ndarray, column: np.ndarray | None, shape: tuple[int, int]
+) -> np.ndarray:
+    """Share the points among their nodes: two (node, column) fields, the sums of weight × value and of weight.
+
+    A point without weight is passed over, so its value may be NaN. Without `column`, all go into the first.
+    """
+    fields = np.zeros((2, *shape), np.float32)
+    _deposit(
+        *stencil, np.asarray(weights, np.float32), np.asarray(values, np.float32), _columns(stencil, column), fields
+    )
+    return fields
 
 
-def sample(stencil: Stencil, field: np.ndarray, column: np.ndarray | int) -> np.ndarray:
+def sample(stencil: Stencil, field: np.ndarray, column: np.ndarray | None = None) -> np.ndarray:
     """Interpolate each point's column of a (node, column) field. This is the transpose of `deposit`."""
-    return _sample(*stencil, _each(stencil, column, np.int32), np.ascontiguousarray(field, np.float32))
+    return _sample(*stencil, _columns(stencil, column), np.ascontiguousarray(field, np.float32))
 
 
-def _each(stencil: Stencil, values: np.ndarray | int, dtype: type) -> np.ndarray:
-    return np.ascontiguousarray(values, dtype) if np.ndim(values) else np.full(len(stencil.nodes), values, dtype)
+def _columns(stencil: Stencil, column: np.ndarray | None) -> np.ndarray:
+    return np.zeros(len(stencil.nodes), np.uint16) if column is None else np.asarray(column, np.uint16)
 
 
 @numba.njit(cache=True, nogil=True)
-def _deposit(nodes: np.ndarray, shares: np.ndarray, amounts: np.ndarray, column: np.ndarray, field: np.ndarray) -> None:
-    for i in range(len(amounts)):
-        for corner in range(4):
-            field[nodes[i, corner], column[i]] += shares[i, corner] * amounts[i]
+def _deposit(
+    nodes: np.ndarray,
+    shares: np.ndarray,
+    weights: np.ndarray,
+    values: np.ndarray,
+    column: np.ndarray,
+    fields: np.ndarray,
+) -> None:
+    for i in range(len(weights)):
+        weight, value, k = weights[i], values[i], column[i]
+        if weight:
+            for corner in range(4):
+                node, amount = nodes[i, corner], shares[i, corner] * weight
+                fields[0, node, k] += amount * value
+                fields[1, node, k] += amount
 
 
 @numba.njit(cache=True, nogil=True)
 def _sample(nodes: np.ndarray, shares: np.ndarray, column: np.ndarray, field: np.ndarray) -> np.ndarray:
-    values = np.empty(len(column))
+    values = np.empty(len(column), np.float32)
     for i in range(len(column)):
-        value = 0.0
+        value = np.float32(0)
         for corner in range(4):
             value += shares[i, corner] * field[nodes[i, corner], column[i]]
         values[i] = value

@@ -17,6 +17,7 @@ BROAD = (LENGTHS_KM[:, None] > 200) & (MEMORIES_MONTHS > 0.2)
 DISTANCE_BINS, NEAREST_KM = 17, 12.0  # each bin reaches √2 times as far as the last
 LAG_EDGES = np.array([0.08, 0.2, 0.42, 0.75, 1.2, 2.0])
 PAIR_BUDGET, FEWEST_ANCHORS = 5e7, 3000
+FAR_KM, FAR_THINNING = 64 * NEAREST_KM, 8  # an edge of the bins, beyond which a large record has pairs to spare
 PRIOR_PAIRS, AMPLE_PAIRS = 10, 300
 
 
@@ -48,15 +49,19 @@ def fit_shares(
     the error of a mean. In products of residuals, an El Niño would drown them. `amplitudes` has the two columns of
     `Covariance.amplitudes`, at the casts. No share is negative, so the covariance is valid whatever the data.
     """
-    columns = np.column_stack([residuals, amplitudes, 1 / np.linalg.norm(amplitudes, axis=1)])
-    ends = np.searchsorted(casts.time, casts.time + LAG_EDGES[-1])
-    stride = int(np.clip((ends - np.arange(len(casts))).sum() / PAIR_BUDGET, 1, len(casts) // FEWEST_ANCHORS + 1))
-    x, y, z = np.ascontiguousarray(casts.points_km().T, np.float32)
-    bins = _bin_pairs(x, y, z, casts.time, casts.platform, weights, columns, ends, stride)
+    columns = np.array([residuals, *amplitudes.T, 1 / np.sqrt((amplitudes**2) @ np.ones(2, np.float32))], np.float32)
+    some = np.arange(0, len(casts), len(casts) // FEWEST_ANCHORS + 1)
+    partners = np.mean(np.searchsorted(casts.time, casts.time[some] + LAG_EDGES[-1]) - some)
+    stride = int(np.clip(partners * len(casts) / PAIR_BUDGET, 1, len(casts) // FEWEST_ANCHORS + 1))
+    limits = np.full(len(casts), FAR_KM**2, np.float32)
+    limits[:: min(stride, FAR_THINNING)] = NEAREST_KM**2 * 2.0 ** (DISTANCE_BINS - 1)
+    x, y, z = np.ascontiguousarray(casts.points_km().T)
+    weights = weights.astype(np.float32, copy=False)
+    bins = _bin_pairs(x, y, z, casts.time, casts.platform, weights, columns.T.copy(), limits, stride)
     pairs, weight = bins[..., 0], bins[..., 1]
 
     # Bins with few pairs lean on a plain guess, of eddies, noise and broad anomalies as large as their maps.
-    total, all_fine, all_broad = np.average((columns[:, :3] * columns[:, 3:]) ** 2, axis=0, weights=weights)
+    total, all_fine, all_broad = ((columns[:3] * columns[3]) ** 2 * weights).sum(axis=1).astype(float) / weights.sum()
     same_float, lag_bin, distance_bin = np.meshgrid(*map(np.arange, pairs.shape), indexing="ij")
     distance = NEAREST_KM * np.sqrt(2) ** (distance_bin - 0.5)
     lag = (LAG_EDGES - np.diff(LAG_EDGES, prepend=0) / 2)[lag_bin]
@@ -96,18 +101,26 @@ def _bin_pairs(
     platform: np.ndarray,
     weights: np.ndarray,
     columns: np.ndarray,
-    ends: np.ndarray,
+    limits: np.ndarray,
     stride: int,
 ) -> np.ndarray:
-    """By (same float, lag, distance): pairs, their weight, and sums of distance, lag, variogram and amplitudes."""
+    """By (same float, lag, distance): pairs, their weight, and sums of distance, lag, variogram and amplitudes.
+
+    Every `stride`-th cast is paired with the later ones whose squared distance is within their `limits`.
+    """
     bins = np.zeros((2, len(LAG_EDGES), DISTANCE_BINS, 7))
-    farthest = NEAREST_KM**2 * 2.0 ** (DISTANCE_BINS - 1)
+    squares, partners = np.empty(len(time), np.float32), np.empty(len(time), np.uint32)
     for i in range(0, len(time), stride):
-        lag_bin = 0
-        for j in range(i + 1, ends[i]):
-            square = (x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2 + (z[i] - z[j]) ** 2
-            if square >= farthest:
-                continue
+        later = range(np.uint64(i + 1), np.uint64(np.searchsorted(time, time[i] + LAG_EDGES[-1])))
+        here = x[i], y[i], z[i]
+        for j in later:
+            squares[j] = (x[j] - here[0]) ** 2 + (y[j] - here[1]) ** 2 + (z[j] - here[2]) ** 2
+        count, lag_bin = np.uint64(0), 0
+        for j in later:  # without a branch, which would often be mispredicted
+            partners[count] = j
+            count += np.uint64(squares[j] < limits[j])
+        for j in partners[:count]:
+            square = squares[j]
             lag = time[j] - time[i]
             while lag > LAG_EDGES[lag_bin] and lag_bin < len(LAG_EDGES) - 1:
                 lag_bin += 1

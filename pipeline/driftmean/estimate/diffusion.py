@@ -1,11 +1,20 @@
-"""Kernel sums and distances that go over water, on the sphere, and never across land."""
+"""Kernel sums that go over water, on the sphere, and never across land."""
+
+from weakref import WeakKeyDictionary
 
 import numba
 import numpy as np
 
+from driftmean.estimate.lanes import load, store
 from driftmean.partition.mesh import STEP_KM, Mesh
 
+WIDTH = 16  # fields that are smoothed side by side
 TRACE = np.float32(1e-24)  # keeps far tails out of the subnormal range, where processors crawl
+ZONAL, MERIDIONAL = 0, 1
+OWN, BEFORE, AFTER, SEAM = range(4)
+SCALE = SEAM  # a meridian has no seam
+
+_known_factors: WeakKeyDictionary[Mesh, dict[tuple[float, float], np.ndarray]] = WeakKeyDictionary()
 
 
 class Smoother:
@@ -23,115 +32,109 @@ class Smoother:
     """
 
     def __init__(self, mesh: Mesh, zonal_km: float, meridional_km: float) -> None:
-        self.shape = mesh.shape
-        width = np.cos(np.radians(mesh.lat))[:, None]
-        footprint = 4 * np.hypot(zonal_km, STEP_KM / 2) * np.hypot(meridional_km, STEP_KM / 2)
-        self.scale = np.repeat(footprint / (STEP_KM**2 * width), len(mesh.lon))[:, None].astype(np.float32)
+        known = _known_factors.setdefault(mesh, {})  # each depth asks for the same ones again
+        if (scales := (zonal_km, meridional_km)) not in known:
+            known[scales] = _factors(mesh, *scales)
+        self.factors = known[scales]
 
-        east = mesh.east * (zonal_km / (2 * STEP_KM * width)) ** 2
-        self.zonal = np.ascontiguousarray(_factorise(east.T, np.ones(east.T.shape)).swapaxes(1, 2))
-        north = mesh.north * (meridional_km / (2 * STEP_KM)) ** 2 * np.cos(np.radians(mesh.lat + 0.5))[:, None]
-        self.meridional = _factorise(north, np.broadcast_to(width, north.shape))
-
-        # The link from the last column round to the first is added by the Sherman-Morrison formula.
-        self.seam = np.zeros((*self.shape, 1), np.float32)
-        self.seam[:, 0], self.seam[:, -1] = 1, -1
-        _step_zonally(self.seam, self.zonal, np.zeros_like(self.seam))
-        link = east[:, -1, None, None]
-        self.seam *= link / (1 + link * (self.seam[:, :1] - self.seam[:, -1:]))
-
-    def __call__(self, amounts: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """The kernel sums of each column of a (node, column) array."""
-        field = np.multiply(amounts, self.scale, out, dtype=np.float32, order="C").reshape(*self.shape, -1)
-        _step_zonally(field, self.zonal, self.seam)
-        _step_meridionally(field, self.meridional)
-        _step_meridionally(field, self.meridional)
-        _step_zonally(field, self.zonal, self.seam)
-        return field.reshape(amounts.shape)
+    def __call__(self, amounts: np.ndarray) -> np.ndarray:
+        """The kernel sums of each column of a (node, column) array. It is quickest with WIDTH columns of float32."""
+        count = amounts.shape[1]
+        if count > WIDTH:
+            return np.hstack([self(amounts[:, first : first + WIDTH]) for first in range(0, count, WIDTH)])
+        sums = np.zeros((len(amounts), WIDTH), np.float32)
+        if count < WIDTH:
+            sums[:, :count] = amounts
+        source = sums if count < WIDTH else np.ascontiguousarray(amounts, np.float32)
+        smooth(self.factors, source, sums)
+        return sums[:, :count]
 
 
-def distance_over_water(mesh: Mesh, start_km: np.ndarray) -> np.ndarray:
-    """For each column of a (node, column) array, the least of a node's starting value plus the way from it.
+def _factors(mesh: Mesh, zonal_km: float, meridional_km: float) -> np.ndarray:
+    width = np.cos(np.radians(mesh.lat))
+    zonal = (zonal_km / (2 * STEP_KM * width)) ** 2
+    meridional = (meridional_km / (2 * STEP_KM)) ** 2 * np.cos(np.radians(mesh.lat + 0.5))
+    footprint = 4 * np.hypot(zonal_km, STEP_KM / 2) * np.hypot(meridional_km, STEP_KM / 2)
+    factors = np.empty((*mesh.shape, 2, 4), np.float32)
+    _factorise(mesh.east * zonal[:, None], np.ones(len(mesh.lon)), factors[:, :, ZONAL])
+    _factorise(np.multiply(mesh.north.T, meridional, order="C"), width, factors[:, :, MERIDIONAL].swapaxes(0, 1))
+    factors[:, 0, MERIDIONAL, SCALE] = footprint / (STEP_KM**2 * width)
+    return factors
 
-    Paths follow the links and their diagonals, so they are up to 8 % longer than the straight line at low latitudes.
-    Start with zero at the sources and, elsewhere, the greatest distance of interest.
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _factorise(links: np.ndarray, mass: np.ndarray, factors: np.ndarray) -> None:
+    """Thomas factors of diag(mass) plus the Laplacian of each chain of links.
+
+    The last link closes a chain into a ring. It is added by the Sherman-Morrison formula, for which SEAM holds the
+    response to a source at the first node and a sink at the last.
     """
-    rows, columns = mesh.shape
-    node = np.arange(mesh.size).reshape(rows, columns)
-    east, west = np.roll(node, -1, axis=1), np.roll(node, 1, axis=1)
-    open_east, open_north, open_west = mesh.east, mesh.north, np.roll(mesh.east, 1, axis=1)
-    width = np.broadcast_to(STEP_KM * np.cos(np.radians(mesh.lat))[:, None], node.shape)
-    links = [(open_east, east, width), (open_north, node + columns, np.full(node.shape, STEP_KM))]
-    for side, is_open in ((east, open_east), (west, open_west)):
-        either_way = (is_open & open_north.ravel()[side]) | (open_north & np.roll(is_open, -1, axis=0))
-        links.append((either_way, side + columns, np.hypot(width, STEP_KM)))
-    usable, ends, lengths = (np.stack(part, axis=-1) for part in zip(*links, strict=True))
-    distance = np.array(start_km, np.float32, order="C")
-    _relax(np.flatnonzero(usable) // len(links), ends[usable], lengths[usable].astype(np.float32), distance)
-    return distance
-
-
-def _factorise(links: np.ndarray, mass: np.ndarray) -> np.ndarray:
-    """Thomas factors, along the first axis, of diag(mass) plus the Laplacian of a chain with these links."""
-    after = np.array(links, order="C")
-    after[-1] = 0
-    before = np.roll(after, 1, axis=0)
-    pivot = mass + before + after
-    _eliminate(pivot, before)
-    return np.array([mass / pivot, before / pivot, after / pivot], np.float32)
+    last = len(mass) - 1
+    response = np.empty(len(mass))
+    for chain in range(len(links)):
+        before, inverse, carried = 0.0, 0.0, 0.0
+        for i in range(last + 1):
+            after = links[chain, i] if i < last else 0.0
+            inverse = 1 / (mass[i] + before + after - before * before * inverse)
+            factors[chain, i, OWN] = mass[i] * inverse
+            factors[chain, i, BEFORE] = before * inverse
+            factors[chain, i, AFTER] = after * inverse
+            response[i] = carried = (int(i == 0) - int(i == last) + before * carried) * inverse + TRACE
+            before = after
+        for i in range(last - 1, -1, -1):
+            response[i] += factors[chain, i, AFTER] * response[i + 1]
+        gain = links[chain, last] / (1 + links[chain, last] * (response[0] - response[last]))
+        for i in range(last + 1):
+            factors[chain, i, SEAM] = gain * response[i]
 
 
 @numba.njit(cache=True, nogil=True)
-def _eliminate(pivot: np.ndarray, before: np.ndarray) -> None:
-    for i in range(1, pivot.shape[0]):
-        for j in range(pivot.shape[1]):
-            pivot[i, j] -= before[i, j] * before[i, j] / pivot[i - 1, j]
-
-
-@numba.njit(cache=True, nogil=True, inline="always")
-def _blend(target: np.ndarray, keep: np.float32, source: np.ndarray, take: np.float32) -> None:
-    for k in range(len(target)):
-        target[k] = keep * target[k] + take * source[k] + TRACE
+def smooth(factors: np.ndarray, amounts: np.ndarray, sums: np.ndarray) -> None:
+    """Apply a Smoother's factors to (node, WIDTH) amounts. `sums` may be the same array."""
+    rows = len(factors)
+    for row in range(rows):
+        _step_zonally(factors, row, amounts, sums, factors[row, 0, MERIDIONAL, SCALE])
+        _eliminate_northwards(factors, row, sums)
+    for row in range(rows - 2, -1, -1):
+        _substitute_southwards(factors, row, sums)
+    for row in range(rows):
+        _eliminate_northwards(factors, row, sums)
+    for row in range(rows - 1, -1, -1):
+        if row:
+            _substitute_southwards(factors, row - 1, sums)
+        _step_zonally(factors, row, sums, sums, np.float32(1))
 
 
 @numba.njit(cache=True, nogil=True)
-def _step_zonally(field: np.ndarray, factors: np.ndarray, seam: np.ndarray) -> None:
-    rows, columns, depth = field.shape
-    one, jump = np.float32(1), np.empty(depth, np.float32)
-    for j in range(rows):
+def _step_zonally(factors: np.ndarray, row: int, source: np.ndarray, field: np.ndarray, scale: np.float32) -> None:
+    columns = factors.shape[1]
+    first, ring = row * columns, factors[row]
+    value = load(source, first, WIDTH)
+    for i in range(columns):
+        value = load(source, first + i, WIDTH) * (scale * ring[i, ZONAL, OWN]) + TRACE + value * ring[i, ZONAL, BEFORE]
+        store(field, first + i, value)
+    last = value
+    for i in range(columns - 2, -1, -1):
+        value = load(field, first + i, WIDTH) + value * ring[i, ZONAL, AFTER]
+        store(field, first + i, value)
+    if ring[0, ZONAL, SEAM]:
         for i in range(columns):
-            _blend(field[j, i], factors[0, j, i], field[j, i - 1], factors[1, j, i])
-        for i in range(columns - 2, -1, -1):
-            _blend(field[j, i], one, field[j, i + 1], factors[2, j, i])
-        if seam[j, 0, 0] != 0:
-            for k in range(depth):
-                jump[k] = field[j, columns - 1, k] - field[j, 0, k]
-            for i in range(columns):
-                _blend(field[j, i], one, jump, seam[j, i, 0])
+            store(field, first + i, load(field, first + i, WIDTH) + (last - value) * ring[i, ZONAL, SEAM])
 
 
 @numba.njit(cache=True, nogil=True)
-def _step_meridionally(field: np.ndarray, factors: np.ndarray) -> None:
-    rows, columns, _ = field.shape
-    for j in range(rows):
-        for i in range(columns):
-            _blend(field[j, i], factors[0, j, i], field[j - 1, i], factors[1, j, i])
-    for j in range(rows - 2, -1, -1):
-        for i in range(columns):
-            _blend(field[j, i], np.float32(1), field[j + 1, i], factors[2, j, i])
+def _eliminate_northwards(factors: np.ndarray, row: int, field: np.ndarray) -> None:
+    columns = factors.shape[1]
+    first, south, ring = row * columns, max(row - 1, 0) * columns, factors[row]
+    for i in range(columns):
+        own = load(field, first + i, WIDTH) * ring[i, MERIDIONAL, OWN] + TRACE
+        store(field, first + i, own + load(field, south + i, WIDTH) * ring[i, MERIDIONAL, BEFORE])
 
 
 @numba.njit(cache=True, nogil=True)
-def _relax(starts: np.ndarray, ends: np.ndarray, lengths: np.ndarray, distance: np.ndarray) -> None:
-    """Bellman-Ford, sweeping the links forwards and backwards in turn."""
-    shortened, backwards = 1, False
-    while shortened:
-        shortened = 0
-        for step in range(len(starts)):
-            link = len(starts) - 1 - step if backwards else step
-            here, there, length = distance[starts[link]], distance[ends[link]], lengths[link]
-            for k in range(len(here)):
-                a, b = here[k], there[k]
-                shortened += (b + length < a) | (a + length < b)
-                here[k], there[k] = min(a, b + length), min(b, a + length)
-        backwards = not backwards
+def _substitute_southwards(factors: np.ndarray, row: int, field: np.ndarray) -> None:
+    columns = factors.shape[1]
+    first, ring = row * columns, factors[row]
+    for i in range(columns):
+        north = load(field, first + columns + i, WIDTH)
+        store(field, first + i, load(field, first + i, WIDTH) + north * ring[i, MERIDIONAL, AFTER])

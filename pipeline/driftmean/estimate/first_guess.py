@@ -2,29 +2,30 @@
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
-import pandas as pd
 
-from driftmean.estimate.anomalies import MonthlyMaps, choose_scale_km
+from driftmean.estimate.anomalies import choose_maps
 from driftmean.estimate.cascade import Cascade
-from driftmean.estimate.casts import Casts, deposit, sample
+from driftmean.estimate.casts import Casts, deposit
 from driftmean.estimate.diffusion import Smoother
 from driftmean.estimate.screening import gross_errors
-from driftmean.estimate.seasons import Sample, evaluate, phases
-from driftmean.partition.mesh import Mesh
+from driftmean.estimate.seasons import Sample, evaluate
+from driftmean.partition.mesh import Mesh, east_of
 
 BLOCK_DEGREES = 4.0
 SIGMA_KM = 200
+TYPICAL_CASTS = 20_000  # enough for a median or a spread
 
 
 @dataclass(frozen=True, eq=False)
-class FirstGuess:
-    """A climatology, and what its fit showed about each of the casts.
+class Rehearsal:
+    """What fits to halves of the casts showed, about the casts and about how to fit all of them.
 
     Attributes
     ----------
-    offset, coefficients
-        A constant, and the (node, term) harmonics added to it.
+    offset
+        A constant that is taken from the values first.
     sigma
         The standard deviation of the residuals, as a (node, 1) array.
     held_out
@@ -33,70 +34,89 @@ class FirstGuess:
         The part of that residual which the water for hundreds of kilometres shared in that month.
     gross
         Whether the cast was rejected.
+    usual
+        Its value less the offset, and less what was unusual in its month.
     """
 
     offset: float
-    coefficients: np.ndarray
     sigma: np.ndarray
     held_out: np.ndarray
     anomalies: np.ndarray
     gross: np.ndarray
+    usual: np.ndarray
+    ridges: np.ndarray
 
-    def at(self, casts: Casts) -> np.ndarray:
-        return self.offset + evaluate(*casts.stencil, phases(casts), self.coefficients).astype(float)
+
+def fit_first_guess(mesh: Mesh, casts: Casts, weights: np.ndarray, rehearsal: Rehearsal) -> np.ndarray:
+    """The (node, term) harmonics that are added to the rehearsal's offset."""
+    return Cascade(mesh).fit(Sample(casts, weights, mesh.size), rehearsal.usual, rehearsal.ridges)
 
 
-def fit_first_guess(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.ndarray, floor: float) -> FirstGuess:
-    """Fit the climatology. No cast within `floor` of it counts as a gross error."""
-    offset = float(np.median(values))
-    values = (values - offset).astype(np.float32)
-    cascade, everything = Cascade(mesh), Sample.of(casts, weights, mesh)
+def rehearse(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.ndarray, floor: float) -> Rehearsal:
+    """Cross-validate the climatology. No cast within `floor` of it counts as a gross error.
+
+    A cast without a value has NaN and no weight, and gets NaN as its residual.
+    """
+    cascade, everything = Cascade(mesh), Sample(casts, weights, mesh.size)
+    typical = everything.counted[:: len(everything.counted) // TYPICAL_CASTS + 1]
+    offset = float(np.median(values[typical]))
+    values = (values - offset).astype(np.float32, copy=False)
 
     # Gross errors would loosen the fit and widen the limits that are to catch them, so suspects sit this part out.
-    rough = everything.residuals(values, cascade.rough_fit(everything, values))
+    rough = values - evaluate(casts, cascade.rough_fit(everything, values))
     suspect = np.abs(rough) > floor
-    trusted = weights if suspect.all() else weights * ~suspect
+    trusted = _without(everything, suspect) or everything
 
     # Years and places are sampled unevenly. Left in, a warm month would be fitted as a warm place.
-    second = _second_half(mesh, casts)
-    scale_km = choose_scale_km(mesh, casts, rough, trusted, second)
-    maps = MonthlyMaps(mesh, casts, trusted, scale_km, casts.month - casts.month[0])
-    usual = (values - maps.without_seasons(maps(rough))).astype(np.float32)
+    block = np.clip(np.std(casts.lat[typical]), 0.01, BLOCK_DEGREES)
+    second = _second_half(casts.lon, casts.lat, casts.time, mesh.origin_lon, block)
+    maps, mapped = choose_maps(mesh, casts, rough, trusted.weights, second), trusted.weights
+    unusual = np.subtract(*maps.at(casts, rough, mapped))
 
     # The rough fit bends towards a float that is off for months on end, so a lesser offset makes all of it suspect.
-    if not (suspect := suspect | (np.abs(_lasting_offsets(casts, rough)) > floor / 4)).all():
-        trusted = weights * ~suspect
-    ridges, held_out = cascade.cross_validate(everything.reweighted(trusted), usual, second)
-    held_out += values - usual
+    for year in casts.years():
+        suspect[year] |= np.abs(_lasting_offsets(casts.platform[year], rough[year], casts.floats)) > floor / 4
+    trusted = _without(everything, suspect) or trusted
+    ridges, held_out = cascade.cross_validate(trusted, values - unusual, second)
+    held_out += unusual
 
-    sigma = np.sqrt(local_mean(mesh, casts, held_out**2, trusted, SIGMA_KM))
-    gross = gross_errors(casts, held_out, sample(casts.stencil, sigma, 0), floor)
-    if gross.any():
-        everything = everything.reweighted(weights * ~gross)
-    anomalies = maps(held_out)
-    coefficients = cascade.fit(everything, (values - maps.without_seasons(anomalies)).astype(np.float32), ridges)
-    return FirstGuess(offset, coefficients, sigma, held_out, sample(casts.stencil, anomalies, maps.column), gross)
+    sigma = np.sqrt(local_mean(mesh, casts, held_out**2, trusted.weights, SIGMA_KM))
+    gross = gross_errors(casts, held_out, sigma, floor)
+    anomalies, seasonal = maps.at(casts, held_out, mapped)
+    return Rehearsal(offset, sigma, held_out, anomalies, gross, values - anomalies + seasonal, ridges)
 
 
 def local_mean(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.ndarray, scale_km: float) -> np.ndarray:
     """A (node, 1) map of the values. Where casts are few it leans on a wider map, and that on their overall mean."""
-    sums = np.hstack([deposit(casts.stencil, amounts, 0, (mesh.size, 1)) for amounts in (weights * values, weights)])
-    mean = np.full((mesh.size, 1), sums[:, 0].sum(dtype=float) / max(sums[:, 1].sum(dtype=float), 1e-30))
+    sums = deposit(casts.stencil, weights, values, None, (mesh.size, 1))[..., 0].T
+    mean = np.array(sums[:, 0].sum(dtype=float) / max(sums[:, 1].sum(dtype=float), 1e-30), np.float32)
     for scale in (4 * scale_km, scale_km):
         total, count = np.hsplit(Smoother(mesh, scale, scale)(sums), 2)
         mean = (total + 10 * mean) / (count + 10)
-    return mean.astype(np.float32)
+    return mean
 
 
-def _lasting_offsets(casts: Casts, residuals: np.ndarray) -> np.ndarray:
-    """For each cast, its float's mean residual in that year, shrunk if the casts are few. Zero without an id."""
-    group = pd.factorize(casts.platform * (casts.month[-1] // 12 + 1) + casts.month // 12)[0]
-    return (np.bincount(group, residuals) / (np.bincount(group) + 5))[group] * (casts.platform >= 0)
+def _without(sample: Sample, left_out: np.ndarray) -> Sample | None:
+    """None if no cast would be left."""
+    rest = Sample(sample.casts, sample.weights * ~left_out, sample.size) if left_out.any() else sample
+    return rest if rest.weights.any() else None
 
 
-def _second_half(mesh: Mesh, casts: Casts) -> np.ndarray:
+@numba.njit(cache=True, nogil=True)
+def _lasting_offsets(platform: np.ndarray, residuals: np.ndarray, floats: int) -> np.ndarray:
+    """For each cast, its float's mean residual, shrunk if the casts are few. Zero without an id."""
+    sums, counts = np.zeros(floats + 1, np.float32), np.full(floats + 1, 5, np.float32)
+    for i in range(len(platform)):
+        if platform[i] >= 0 and not np.isnan(residuals[i]):
+            sums[platform[i]] += residuals[i]
+            counts[platform[i]] += 1
+    return (sums / counts)[platform]
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _second_half(lon: np.ndarray, lat: np.ndarray, time: np.ndarray, origin_lon: float, block: float) -> np.ndarray:
     """A chequerboard that flips each year: a half holds few casts of the floats and eddies of the other."""
-    lon = (casts.lon - mesh.origin_lon) % 360
-    block = np.clip(np.std(casts.lat), 0.01, BLOCK_DEGREES)
-    side = (casts.month // 12 + (lon / block).astype(int) + ((casts.lat + 90) / block).astype(int)) % 2
-    return side == 1
+    second = np.empty(len(lon), np.bool_)
+    for i in range(len(lon)):
+        second[i] = (int(time[i] / 12) + int(east_of(lon[i], origin_lon) / block) + int((lat[i] + 90) / block)) & 1
+    return second

@@ -1,17 +1,18 @@
 """All that is learnt about one variable at one depth before any mean is taken."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import numba
 import numpy as np
-import pandas as pd
 
 from driftmean.estimate.casts import Casts, Record, deposit, sample
 from driftmean.estimate.covariance import Covariance, fit_shares
-from driftmean.estimate.diffusion import Smoother
-from driftmean.estimate.first_guess import FirstGuess, fit_first_guess, local_mean
+from driftmean.estimate.diffusion import WIDTH, Smoother
+from driftmean.estimate.first_guess import Rehearsal, fit_first_guess, local_mean, rehearse
 from driftmean.estimate.gaps import Gaps, find_gaps
 from driftmean.estimate.screening import gross_errors
-from driftmean.estimate.seasons import MONTH_MEANS
+from driftmean.estimate.seasons import MONTH_MEANS, evaluate
+from driftmean.estimate.threads import both
 from driftmean.partition.mesh import Mesh
 
 FINE_MAP_KM, BROAD_MAP_KM, SEASON_MAP_KM = 150, 400, 1000
@@ -27,8 +28,9 @@ class Model:
 
     Attributes
     ----------
-    residuals
-        Of each cast from the first guess; NaN for a cast without a value, or with a gross error.
+    residuals, weights
+        Each cast's residual from the first guess, and its corrected weight. They are NaN and 0 for a cast without a
+        value, or with a gross error.
     climatology
         (node, calendar month) means of the first guess, less `offset`.
     season
@@ -36,6 +38,7 @@ class Model:
     """
 
     residuals: np.ndarray
+    weights: np.ndarray
     gross_errors: int
     offset: float
     climatology: np.ndarray
@@ -46,70 +49,85 @@ class Model:
 
 def fit_model(record: Record, values: np.ndarray, weights: np.ndarray, floor: float) -> Model | None:
     """Fit to the casts of the baseline, and screen all the casts. None if the baseline has no value."""
-    mesh, casts, baseline = record.mesh, record.casts, record.baseline
-    valid = np.flatnonzero(np.isfinite(values))
-    fitted = valid[slice(*np.searchsorted(casts.time[valid], baseline))]
-    if not len(fitted):
+    mesh, casts, valid = record.mesh, record.casts, np.isfinite(values)
+    span = casts.between(*record.baseline)
+    if not valid[span].any():
         return None
-    basis = casts.take(fitted)
-    guess = fit_first_guess(mesh, basis, values[fitted], weights[fitted], floor)
-    if guess.gross.all():
+    span = slice(span.start + valid[span].argmax(), span.stop - valid[span][::-1].argmax())
+    basis = casts.take(span)
+    rehearsal = rehearse(mesh, basis, values[span], weights[span], floor)
+    good = valid.copy()
+    good[span] = kept = valid[span] & ~rehearsal.gross
+    if not kept.any():
         return None
-    good = np.isfinite(values)
-    good[fitted] = ~guess.gross
-    gaps = find_gaps(record, good, guess.coefficients @ MONTH_MEANS.T)
-    guess = replace(guess, coefficients=guess.coefficients[gaps.source])
-    residuals = values - guess.at(casts)
 
-    if len(fitted) < len(valid):
-        others = casts.take(valid)
+    def first_guess() -> tuple[np.ndarray, Gaps]:
+        coefficients = fit_first_guess(mesh, basis, weights[span] * kept, rehearsal)
+        gaps = find_gaps(record, good, coefficients @ MONTH_MEANS.T)
+        return coefficients.take(gaps.source, axis=0), gaps
+
+    (coefficients, gaps), (covariance, season) = both(
+        first_guess, lambda: _fit_covariance(mesh, basis, rehearsal, weights[span] * kept)
+    )
+    residuals = (values - rehearsal.offset).astype(np.float32, copy=False) - evaluate(casts, coefficients)
+
+    if np.count_nonzero(valid[span]) < np.count_nonzero(valid):
         # Where the baseline had no casts at that time of year, it is the first guess that is likely to be wrong.
-        sigma = np.where(gaps.near_in_season, guess.sigma, np.maximum(guess.sigma, UNSAMPLED_SIGMA * floor))
-        at_casts = sample(others.stencil, sigma, others.month % 12)
-        good[valid] = ~gross_errors(others, residuals[valid], at_casts, floor)
-        good[fitted] = ~guess.gross
+        sigma = np.where(gaps.near_in_season, rehearsal.sigma, np.maximum(rehearsal.sigma, UNSAMPLED_SIGMA * floor))
+        good &= ~gross_errors(casts, residuals, sigma, floor)
+        good[span] = kept
     residuals[~good] = np.nan
+    gross = int(np.count_nonzero(valid) - np.count_nonzero(good))
+    return Model(
+        residuals, weights * good, gross, rehearsal.offset, coefficients @ MONTH_MEANS.T, covariance, season, gaps
+    )
 
-    covariance, season = _fit_covariance(mesh, basis, guess, weights[fitted] * ~guess.gross)
-    climatology = guess.coefficients @ MONTH_MEANS.T
-    return Model(residuals, len(valid) - int(good.sum()), guess.offset, climatology, covariance, season, gaps)
 
-
-def _fit_covariance(mesh: Mesh, casts: Casts, guess: FirstGuess, weights: np.ndarray) -> tuple[Covariance, np.ndarray]:
+def _fit_covariance(
+    mesh: Mesh, casts: Casts, rehearsal: Rehearsal, weights: np.ndarray
+) -> tuple[Covariance, np.ndarray]:
     # Residuals from the full fit would be too small. Held-out ones also hold the error of the first guess.
-    residuals = guess.held_out * ~guess.gross
-    fine = (residuals - guess.anomalies) ** 2
+    residuals = rehearsal.held_out
+    fine = (residuals - rehearsal.anomalies) ** 2
     variances = np.hstack(
         [
             local_mean(mesh, casts, fine, weights, FINE_MAP_KM),
-            local_mean(mesh, casts, guess.anomalies**2, weights, BROAD_MAP_KM),
+            local_mean(mesh, casts, rehearsal.anomalies**2, weights, BROAD_MAP_KM),
         ]
     )
     amplitudes = np.sqrt(variances + 1e-20)
-    chosen = _some_floats(casts)
+    chosen = _some_floats(casts.platform, weights, casts.floats, int(np.count_nonzero(weights)) // CASTS_FOR_SHARES + 1)
+    if len(chosen) <= 1000:
+        chosen = np.flatnonzero(weights)
     some = casts.take(chosen)
-    at_casts = np.stack([sample(some.stencil, amplitudes, column) for column in (0, 1)], axis=1)
-    shares, float_share, cast_share = fit_shares(some, residuals[chosen].astype(float), weights[chosen], at_casts)
+    at_casts = np.stack([sample(some.stencil, column) for column in np.hsplit(amplitudes, 2)], axis=1)
+    shares, float_share, cast_share = fit_shares(some, residuals[chosen], weights[chosen], at_casts)
     # A variance from few casts is itself uncertain, which widens an interval as Student's t does.
     covariance = Covariance(shares, float_share, cast_share, amplitudes * np.float32(CALIBRATION + 2 / weights.sum()))
     return covariance, _seasonal_factor(mesh, some, fine[chosen] / at_casts[:, 0] ** 2, weights[chosen])
 
 
-def _some_floats(casts: Casts) -> np.ndarray:
-    """The casts of every so many floats, counted as they appear, so that later floats cannot change the choice."""
-    stride = len(casts) // CASTS_FOR_SHARES + 1
-    order = np.where(casts.platform < 0, np.arange(len(casts)), pd.factorize(casts.platform)[0])
-    chosen = np.flatnonzero(order % stride == 0)
-    return chosen if len(chosen) > 1000 else np.arange(len(casts))
+@numba.njit(cache=True, nogil=True)
+def _some_floats(platform: np.ndarray, weights: np.ndarray, floats: int, stride: int) -> np.ndarray:
+    """The casts of every `stride`-th float, counted as they appear, so that later floats cannot change the choice."""
+    chosen, taken = np.empty(len(platform), np.int64), np.full(floats + 1, -1)
+    count = seen = 0
+    for i in range(len(platform)):
+        if weights[i]:
+            if platform[i] < 0 or taken[platform[i]] < 0:
+                taken[platform[i]] = seen % stride == 0
+                seen += 1
+            chosen[count] = i
+            count += taken[platform[i]]
+    return chosen[:count]
 
 
 def _seasonal_factor(mesh: Mesh, casts: Casts, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The mean of standardised squares in each calendar month and its neighbours, over their mean in all months."""
     smooth = Smoother(mesh, 2 * SEASON_MAP_KM, SEASON_MAP_KM)
-    neighbours = np.eye(12) + 0.5 * np.roll(np.eye(12), 1, axis=0) + 0.5 * np.roll(np.eye(12), -1, axis=0)
-    total, count = (
-        smooth(deposit(casts.stencil, amounts, casts.month % 12, (mesh.size, 12))) @ neighbours
-        for amounts in (weights * squares, weights)
-    )
+    same = np.eye(12, dtype=np.float32)
+    neighbours = same + 0.5 * np.roll(same, 1, axis=0) + 0.5 * np.roll(same, -1, axis=0)
+    sums = deposit(casts.stencil, weights, squares, casts.season, (mesh.size, WIDTH))
+    total, count = (smooth(amounts)[:, :12] @ neighbours for amounts in sums)
     yearly = (total.sum(axis=1, keepdims=True) + 1e-6) / (count.sum(axis=1, keepdims=True) + 1e-6)
-    return ((total / yearly + 30) / (count + 30)).astype(np.float32)
+    return (total / yearly + 30) / (count + 30)

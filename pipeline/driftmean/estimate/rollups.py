@@ -15,7 +15,6 @@ from driftmean.estimate.series import Series, gap_variance
 from driftmean.estimate.variance import sampling_variance
 from driftmean.estimate.water import Water
 from driftmean.estimate.weights import Weights
-from driftmean.partition.mesh import Stencil
 
 SMALL_SHARE = 0.1  # of area × time: no more may be filled in, and no more may carry a warning that is not passed on
 WARNINGS = np.array([Flag.EXTRAPOLATED_IN_MONTH, Flag.EXTRAPOLATED_IN_SEASON])
@@ -70,17 +69,14 @@ class Sums:
         """From `estimate_series`' results for one partition, with the monthly first guess and the casts' residuals."""
         area, months, given = water.area_km2.sum(), len(guess), np.isfinite(series.mean)
         departure = np.where(given, series.mean - guess, 0)
-        bias = departure - weights.total(residuals[weights.cast], months)  # only the paper's method has one
+        bias = departure - weights.mean(residuals)  # only the paper's method has one
         warned = series.flag[:, None] & WARNINGS > 0
-        matrix = sparse.csr_array((weights.weight, (weights.period, weights.cast)), (months, len(residuals)))
+        matrix = sparse.csr_array((weights.weight, weights.cast, weights.starts), (months, len(residuals)))
         return cls(water, *(area * part for part in (guess, given, departure, bias, rider, warned, matrix)))
 
     def __add__(self, other: "Sums") -> "Sums":
-        lon, lat, area_km2, nodes, shares = map(
-            np.concatenate, zip(*((*water[:3], *water.stencil) for water in (self.water, other.water)), strict=True)
-        )
         sums = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "water"}
-        return Sums(Water(lon, lat, area_km2, Stencil(nodes, shares)), **sums)
+        return Sums(Water.joined([self.water, other.water]), **sums)
 
 
 def join(parts: Sequence[Sums]) -> Sums:
@@ -110,13 +106,14 @@ def roll_up(record: Record, model: Model, sums: Sums, periods: Periods) -> RollU
     scale = per_area / np.bincount(periods.index, used).clip(1)[periods.index]
     matrix = sparse.csr_array((scale, (periods.index, np.arange(len(scale))))) @ sums.weights
     matrix.sort_indices()
-    weights = Weights(matrix.indices, np.repeat(np.arange(len(periods)), np.diff(matrix.indptr)), matrix.data)
+    weights = Weights(matrix.indices.astype(np.uint32), matrix.data, matrix.indptr.astype(np.int64))
 
     starts = record.months[0] - periods.lead + periods.length * np.arange(len(periods))
-    bounds = np.column_stack([starts, starts + periods.length])
     openings, season = np.unique(starts % 12, return_inverse=True)
     seasons = ((np.arange(12)[:, None] - openings) % 12 < periods.length) / periods.length
-    variance = sampling_variance(model.covariance, record.casts, weights, water, bounds, record.mesh.origin_lon)
+    variance = sampling_variance(
+        model.covariance, record.casts, weights, water, starts, periods.length, record.mesh.origin_lon
+    )
     variance *= (water.mean(model.season) @ seasons)[season]
     unsampled = np.where(enough, gap_variance(record, model, water, seasons)[season], np.nan)
     variance += unsampled + bias**2

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from driftmean.estimate.casts import Casts
+from driftmean.estimate.casts import Casts, sample
+from driftmean.partition.mesh import EARTH_RADIUS_KM
 
 LIMIT_SIGMAS = 6
 WITNESS_KM, WITNESS_MONTHS = 500, 0.5
@@ -21,20 +22,27 @@ def gross_error_floor(variable: str, depth_m: float) -> float:
     return float(np.interp(depth_m, FLOOR_DEPTHS_M, FLOORS[variable]))
 
 
-def gross_errors(casts: Casts, residuals: np.ndarray, local_sigma: np.ndarray, floor: float) -> np.ndarray:
+def gross_errors(casts: Casts, residuals: np.ndarray, sigma: np.ndarray, floor: float) -> np.ndarray:
     """Whether each cast is far both from the first guess and from what other floats saw around it at the time.
 
     Far is more than six local standard deviations, and more than `floor`. An El Niño is spared because other floats
-    see it too, and a ring because it lives where the standard deviation is large.
+    see it too, and a ring because it lives where the standard deviation is large. `sigma` has a row for each node,
+    and one column or one for each calendar month.
     """
-    limit = np.maximum(LIMIT_SIGMAS * local_sigma, floor)
-    gross = np.abs(residuals) > limit
+    gross = np.abs(residuals) > floor
+    far = casts.take(np.flatnonzero(gross))
+    limit = np.zeros_like(residuals)
+    limit[gross] = np.maximum(LIMIT_SIGMAS * sample(far.stencil, sigma, far.season % sigma.shape[1]), floor)
+    gross[gross] = np.abs(residuals[gross]) > limit[gross]
     suspects = np.flatnonzero(gross)
     months = casts.time[suspects].astype(int)
     for month in np.unique(months):
         accused = suspects[months == month]
         span = casts.between(month - WITNESS_MONTHS, month + 1 + WITNESS_MONTHS)
-        around = span.start + _one_a_visit(casts.take(span))
+        around = span.start + np.flatnonzero(
+            np.isfinite(residuals[span]) & _about(casts.take(span), casts.take(accused))
+        )
+        around = around[_one_a_visit(casts.take(around))]
         points, places = _in_space_and_time(casts.take(around)), _in_space_and_time(casts.take(accused))
         tree = KDTree(points, balanced_tree=False, compact_nodes=False)
         distances, nearest = tree.query(places, CANDIDATES, distance_upper_bound=WITNESS_KM)
@@ -50,6 +58,14 @@ def gross_errors(casts: Casts, residuals: np.ndarray, local_sigma: np.ndarray, f
                 seen = np.quantile(side * residuals[around[near[:WITNESSES]]], 0.5, method="lower")
                 gross[cast] = abs(residuals[cast]) - seen > limit[cast]
     return gross
+
+
+def _about(casts: Casts, others: Casts) -> np.ndarray:
+    """Whether each cast is in the same cube of space as one of the others, or the next. All their witnesses are."""
+    side = 2 * int(EARTH_RADIUS_KM / WITNESS_KM) + 4
+    strides = side ** np.arange(3)
+    cubes, marked = ((some.points_km() / WITNESS_KM + side / 2).astype(int) @ strides for some in (casts, others))
+    return np.isin(cubes, marked[:, None] + strides @ (np.indices((3, 3, 3)).reshape(3, -1) - 1), kind="table")
 
 
 def _one_a_visit(casts: Casts) -> np.ndarray:

@@ -2,191 +2,216 @@
 
 The terms are 1, √2 cos, √2 sin, ... of the time of year, each with a mean square of one. The product of two terms is a
 sum of harmonics up to twice the order, so a node's normal matrix follows from that many weighted sums: its moments.
+Rows of terms are padded with zeros to HALF columns, and rows of moments to WIDTH, so that each fills a vector.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numba
 import numpy as np
 
-from driftmean.estimate.casts import Casts
-from driftmean.partition.mesh import Mesh, Stencil
+from driftmean.estimate.casts import STEPS_PER_MONTH, Casts
+from driftmean.estimate.diffusion import WIDTH
+from driftmean.estimate.lanes import load, store, total
 
 HARMONICS = 3
-TERMS, MOMENTS = 2 * HARMONICS + 1, 4 * HARMONICS + 1
+TERMS, MOMENTS, HALF = 2 * HARMONICS + 1, 4 * HARMONICS + 1, WIDTH // 2
 ORDER = (np.arange(TERMS) + 1) // 2  # the harmonic of each term
-STEPS_PER_MONTH = 120  # a cast's time of year is taken to six hours, so its harmonics come from a small table
-BLOCK = 64  # nodes solved side by side, in vector registers
 
 _ANGLES = np.outer(
     (np.arange(12 * STEPS_PER_MONTH) + 0.5) / STEPS_PER_MONTH, np.arange(1, 2 * HARMONICS + 1) * np.pi / 6
 )
-WAVES = np.ones((len(_ANGLES), MOMENTS), np.float32)
-WAVES[:, 1::2], WAVES[:, 2::2] = np.sqrt(2) * np.cos(_ANGLES), np.sqrt(2) * np.sin(_ANGLES)
-MONTH_MEANS = WAVES[:, :TERMS].reshape(12, -1, TERMS).mean(axis=1)
+WAVES = np.zeros((len(_ANGLES), WIDTH), np.float32)
+WAVES[:, 0], WAVES[:, 1:MOMENTS:2], WAVES[:, 2:MOMENTS:2] = (
+    1,
+    np.sqrt(2) * np.cos(_ANGLES),
+    np.sqrt(2) * np.sin(_ANGLES),
+)
+TERM_WAVES = WAVES[:, :HALF] * (np.arange(HALF) < TERMS)
+MONTH_MEANS = TERM_WAVES.reshape(12, -1, HALF).mean(axis=1)
 
-_PRODUCTS = np.einsum("ti,tj,tk->ijk", WAVES[:, :TERMS], WAVES[:, :TERMS], WAVES, dtype=float) / len(WAVES)
+_PRODUCTS = (WAVES[:, :TERMS, None] * WAVES[:, None, :TERMS]).transpose(1, 2, 0) @ WAVES.astype(float) / len(WAVES)
 _WHICH = np.argsort(-np.abs(_PRODUCTS), axis=2)[..., :2].copy()  # a product holds two harmonics at most
 _FACTORS = np.take_along_axis(_PRODUCTS, _WHICH, axis=2).round(6).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Weighted casts, ready for regression."""
+    """Casts with float32 weights, ready for regression on a mesh of `size` nodes. Those of no weight are left out."""
 
-    stencil: Stencil
-    phase: np.ndarray
+    casts: Casts
     weights: np.ndarray
     size: int
 
-    @classmethod
-    def of(cls, casts: Casts, weights: np.ndarray, mesh: Mesh) -> "Sample":
-        return cls(casts.stencil, phases(casts), weights.astype(np.float32), mesh.size)
-
-    def reweighted(self, weights: np.ndarray) -> "Sample":
-        return replace(self, weights=weights.astype(np.float32))
-
     @cached_property
     def counted(self) -> np.ndarray:
-        return np.flatnonzero(self.weights)
+        return np.flatnonzero(self.weights > 0).astype(np.uint32)
 
     @cached_property
     def moments(self) -> np.ndarray:
-        return _moments(*self.stencil, self.phase, self.weights, self.counted, self.size)
-
-    def residuals(self, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        return values - evaluate(*self.stencil, self.phase, coefficients)
+        moments = np.zeros((self.size, WIDTH), np.float32)
+        _add_moments(*self.casts.stencil, self.casts.phase, self.weights, self.counted, WAVES, moments)
+        return moments
 
 
 class Misfit:
-    """A fit in progress: its (node, TERMS) coefficients, and the sums at each node of the residuals times the terms."""
+    """A fit in progress. Each node's row of `state` holds the sums of residual × term, and then the coefficients."""
 
     def __init__(self, sample: Sample, values: np.ndarray) -> None:
         self.sample, self.values = sample, values
-        self.coefficients, self.sums = np.zeros((2, sample.size, TERMS), np.float32)
+        self.state = np.zeros((sample.size, WIDTH), np.float32)
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        return self.state[:, HALF:].copy()
 
     def recount(self) -> float:
         """Take the sums anew from the casts. Returns the weighted sum of squared residuals."""
-        sample = self.sample
-        self.sums[:] = 0
-        arrays = (*sample.stencil, sample.phase, sample.weights, sample.counted)
-        return _add_residuals(*arrays, self.values, self.coefficients, self.sums)
+        sample, casts = self.sample, self.sample.casts
+        return _recount(
+            *casts.stencil, casts.phase, sample.weights, sample.counted, TERM_WAVES, self.values, self.state
+        )
 
     def add(self, step: np.ndarray) -> None:
         """Move the fit. The sums follow as if each cast lay on its nodes, which is near enough for a smooth step."""
-        self.coefficients += step
-        self.sums -= explained(self.sample.moments, step)
+        _move(self.state, step, explained(self.sample.moments, step))
 
 
-def phases(casts: Casts) -> np.ndarray:
-    """Each cast's row of WAVES."""
-    return ((casts.time * STEPS_PER_MONTH).astype(np.int32) % len(WAVES)).astype(np.uint16)
+def evaluate(casts: Casts, coefficients: np.ndarray) -> np.ndarray:
+    """The value at each cast of a (node, HALF) field of coefficients."""
+    return _evaluate(*casts.stencil, casts.phase, TERM_WAVES, coefficients)
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
-def _value(nodes: np.ndarray, shares: np.ndarray, phase: np.ndarray, coefficients: np.ndarray, i: int) -> np.float32:
-    value = np.float32(0)
-    for corner in range(4):
-        at_node = np.float32(0)
-        for k in range(TERMS):
-            at_node += coefficients[np.uint32(nodes[i, corner]), k] * WAVES[phase[i], k]
-        value += shares[i, corner] * at_node
-    return value
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def evaluate(nodes: np.ndarray, shares: np.ndarray, phase: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    """The value at each cast of a (node, TERMS) field of coefficients."""
+@numba.njit(cache=True, nogil=True)
+def _evaluate(
+    nodes: np.ndarray, shares: np.ndarray, phase: np.ndarray, waves: np.ndarray, coefficients: np.ndarray
+) -> np.ndarray:
     values = np.empty(len(phase), np.float32)
     for i in range(len(phase)):
-        values[i] = _value(nodes, shares, phase, coefficients, i)
+        here = load(coefficients, nodes[i, 0], HALF) * shares[i, 0]
+        for corner in range(1, 4):
+            here += load(coefficients, nodes[i, corner], HALF) * shares[i, corner]
+        values[i] = total(here * load(waves, phase[i], HALF))
     return values
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _moments(
-    nodes: np.ndarray, shares: np.ndarray, phase: np.ndarray, weights: np.ndarray, counted: np.ndarray, size: int
-) -> np.ndarray:
-    moments = np.zeros((size, MOMENTS), np.float32)
-    for i in counted:
-        row = phase[i]
-        for corner in range(4):
-            node, amount = np.uint32(nodes[i, corner]), shares[i, corner] * weights[i]
-            for k in range(MOMENTS):
-                moments[node, k] += amount * WAVES[row, k]
-    return moments
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _add_residuals(
+@numba.njit(cache=True, nogil=True)
+def _add_moments(
     nodes: np.ndarray,
     shares: np.ndarray,
     phase: np.ndarray,
     weights: np.ndarray,
     counted: np.ndarray,
+    waves: np.ndarray,
+    moments: np.ndarray,
+) -> None:
+    for i in counted:
+        added = load(waves, phase[i], WIDTH) * weights[i]
+        for corner in range(4):
+            store(moments, nodes[i, corner], load(moments, nodes[i, corner], WIDTH) + added * shares[i, corner])
+
+
+@numba.njit(cache=True, nogil=True)
+def _recount(
+    nodes: np.ndarray,
+    shares: np.ndarray,
+    phase: np.ndarray,
+    weights: np.ndarray,
+    counted: np.ndarray,
+    waves: np.ndarray,
     values: np.ndarray,
-    coefficients: np.ndarray,
-    sums: np.ndarray,
+    state: np.ndarray,
 ) -> float:
+    state[:, :HALF] = 0
     squares = 0.0
     for i in counted:
-        residual = values[i] - _value(nodes, shares, phase, coefficients, i)
+        rows = (2 * nodes[i, 0], 2 * nodes[i, 1], 2 * nodes[i, 2], 2 * nodes[i, 3])
+        terms, here = load(waves, phase[i], HALF), load(state, rows[0] + 1, HALF) * shares[i, 0]
+        for corner in range(1, 4):
+            here += load(state, rows[corner] + 1, HALF) * shares[i, corner]
+        residual = values[i] - total(here * terms)
         squares += weights[i] * residual * residual
-        row, weighted = phase[i], weights[i] * residual
+        added = terms * (weights[i] * residual)
         for corner in range(4):
-            node, amount = np.uint32(nodes[i, corner]), shares[i, corner] * weighted
-            for k in range(TERMS):
-                sums[node, k] += amount * WAVES[row, k]
+            store(state, rows[corner], load(state, rows[corner], HALF) + added * shares[i, corner])
     return squares
 
 
+@numba.njit(cache=True, nogil=True)
+def _move(state: np.ndarray, step: np.ndarray, change: np.ndarray) -> None:
+    for node in range(len(state)):
+        store(state, 2 * node, load(state, 2 * node, HALF) - load(change, node, HALF))
+        store(state, 2 * node + 1, load(state, 2 * node + 1, HALF) + load(step, node, HALF))
+
+
 @numba.njit(cache=True, nogil=True, inline="always")
-def _entry(moments: np.ndarray, node: int, i: int, j: int) -> np.float32:
-    """An entry of a node's normal matrix."""
-    return _FACTORS[i, j, 0] * moments[node, _WHICH[i, j, 0]] + _FACTORS[i, j, 1] * moments[node, _WHICH[i, j, 1]]
+def _across(table: np.ndarray, first: int, count: int, columns: np.ndarray) -> None:
+    """Lay `count` columns of WIDTH nodes along the rows of `columns`, so that each node has a lane."""
+    for lane in range(min(WIDTH, len(table) - first)):
+        for k in range(count):
+            columns[k, lane] = table[np.uint64(first + lane), k]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(cache=True, nogil=True, inline="always")
+def _back(columns: np.ndarray, first: int, table: np.ndarray) -> None:
+    for lane in range(min(WIDTH, len(table) - first)):
+        for k in range(HALF):
+            table[np.uint64(first + lane), k] = columns[k, lane]
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _entry(moments: np.ndarray, i: int, j: int) -> np.ndarray:
+    """An entry of the normal matrices."""
+    one, other = load(moments, _WHICH[i, j, 0], WIDTH), load(moments, _WHICH[i, j, 1], WIDTH)
+    return one * _FACTORS[i, j, 0] + other * _FACTORS[i, j, 1]
+
+
+@numba.njit(cache=True, nogil=True)
 def explained(moments: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """Each node's normal matrix times its coefficients."""
-    sums = np.zeros_like(coefficients)
-    for node in range(len(sums)):
-        if moments[node, 0]:
-            for i in range(TERMS):
-                total = np.float32(0)
-                for j in range(TERMS):
-                    total += _entry(moments, node, i, j) * coefficients[node, j]
-                sums[node, i] = total
-    return sums
+    products = np.empty_like(coefficients)
+    block = np.zeros((3, WIDTH, WIDTH), np.float32)
+    known, given, found = block[0], block[1], block[2]
+    for first in range(0, len(products), WIDTH):
+        _across(moments, first, MOMENTS, known)
+        _across(coefficients, first, TERMS, given)
+        for i in range(TERMS):
+            product = _entry(known, i, 0) * load(given, 0, WIDTH)
+            for j in range(1, TERMS):
+                product += _entry(known, i, j) * load(given, j, WIDTH)
+            store(found, i, product)
+        _back(found, first, products)
+    return products
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True)
 def solve_ridge(moments: np.ndarray, sums: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """Solve (normal matrix + diag(ridge)) x = sums at every node, by Gaussian elimination."""
-    solutions = np.empty(sums.shape, np.float32)
-    system, factor = np.zeros((TERMS, TERMS + 1, BLOCK)), np.empty(BLOCK)
-    for start in range(0, len(sums), BLOCK):
-        size = min(BLOCK, len(sums) - start)
+    solutions = np.empty((len(sums), HALF), np.float32)
+    known, right = np.zeros((MOMENTS, WIDTH), np.float32), np.zeros((HALF, WIDTH), np.float32)
+    system = np.empty((TERMS * TERMS, WIDTH), np.float32)
+    for first in range(0, len(sums), WIDTH):
+        _across(moments, first, MOMENTS, known)
+        _across(sums, first, TERMS, right)
         for i in range(TERMS):
-            for j in range(i, TERMS):
-                for n in range(size):
-                    system[i, j, n] = _entry(moments, start + n, i, j)
-            for n in range(size):
-                # The moments are rounded to single precision, which a small ridge alone would not outweigh.
-                system[i, i, n] += ridge[i] + 1e-4 * abs(moments[start + n, 0])
-                system[i, TERMS, n] = sums[start + n, i]
-        for i in range(TERMS):
-            for below in range(i + 1, TERMS):
-                for n in range(BLOCK):
-                    factor[n] = system[i, below, n] / system[i, i, n]
-                for j in range(below, TERMS + 1):
-                    for n in range(BLOCK):
-                        system[below, j, n] -= factor[n] * system[i, j, n]
-        for i in range(TERMS - 1, -1, -1):
+            # The moments are rounded to single precision, which a small ridge alone would not outweigh.
+            store(system, i * TERMS + i, _entry(known, i, i) + ridge[i] + 1e-4 * load(known, 0, WIDTH))
             for j in range(i + 1, TERMS):
-                for n in range(BLOCK):
-                    system[i, TERMS, n] -= system[i, j, n] * system[j, TERMS, n]
-            for n in range(size):
-                solutions[start + n, i] = system[i, TERMS, n] = system[i, TERMS, n] / system[i, i, n]
+                store(system, i * TERMS + j, _entry(known, i, j))
+        for i in range(TERMS):
+            inverse = 1 / load(system, i * TERMS + i, WIDTH)
+            store(system, i * TERMS + i, inverse)
+            for below in range(i + 1, TERMS):
+                factor = load(system, i * TERMS + below, WIDTH) * inverse
+                store(right, below, load(right, below, WIDTH) - factor * load(right, i, WIDTH))
+                for j in range(below, TERMS):
+                    entry = below * TERMS + j
+                    store(system, entry, load(system, entry, WIDTH) - factor * load(system, i * TERMS + j, WIDTH))
+        for i in range(TERMS - 1, -1, -1):
+            rest = load(right, i, WIDTH)
+            for j in range(i + 1, TERMS):
+                rest -= load(system, i * TERMS + j, WIDTH) * load(right, j, WIDTH)
+            store(right, i, rest * load(system, i * TERMS + i, WIDTH))
+        _back(right, first, solutions)
     return solutions

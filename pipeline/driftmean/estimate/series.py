@@ -1,6 +1,5 @@
 """The monthly means of one field in one partition, with their errors."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -14,7 +13,7 @@ from driftmean.estimate.support import LEAST_COVERAGE, support_of
 from driftmean.estimate.surroundings import Surroundings
 from driftmean.estimate.variance import area_variance, sampling_variance
 from driftmean.estimate.water import Water
-from driftmean.estimate.weights import NO_WEIGHTS, Spread, Weights, paper_weights, spread_weights
+from driftmean.estimate.weights import Spread, Weights, paper_weights, spread_weights
 
 Method = Literal["anomaly", "paper"]
 
@@ -69,11 +68,12 @@ def choose_spread(record: Record, field: Field, places: list[Place]) -> Spread:
     months = np.unique(np.linspace(record.baseline[0], record.baseline[1] - 1, TRIAL_MONTHS).round().astype(int))
     logs: list[list[float]] = [[] for _ in SPREADS]
     for place in places:
-        weigh = _weigher(record, field, field.model, place, months)
-        for k, spread in enumerate(SPREADS):
-            weights = weigh(spread)
+        for found, spread in zip(logs, SPREADS, strict=True):
+            weights = spread_weights(
+                record, field.model.weights, place.water, place.surroundings, months[:, None] + [0, 1], spread
+            )
             variance = _sampling_variance(record, field.model, place, weights, months)
-            logs[k].extend(np.log(variance[np.unique(weights.period)] + 1e-30))
+            found.extend(np.log(variance[weights.given] + 1e-30))
     if not all(logs):
         return SPREADS[0]
     return SPREADS[np.argmin([np.mean(values) + CLEAR_GAIN * (k > 0) for k, values in enumerate(logs)])]
@@ -84,34 +84,30 @@ def estimate_series(
 ) -> tuple[Series, Weights]:
     """The means, and the weights behind them, whose periods count from the record's first month."""
     months, model = np.arange(*record.months), field.model
-    good = np.isfinite(field.values if model is None else model.residuals)
-    members = place.members[good[place.members]]
-    inside = record.casts.take(members)
-    count, floats, flag = (part[months] for part in support_of(inside, record.months[1]))
+    usable = field.corrected if model is None else model.weights
+    count, floats, flag = (part[months] for part in support_of(record.casts, place.members, usable, record.months[1]))
     if method == "anomaly" and place.backers is not place.members:
-        flag = support_of(record.casts.take(place.backers[good[place.backers]]), record.months[1]).flag[months]
+        flag = support_of(record.casts, place.backers, usable, record.months[1]).flag[months]
     if model is None:
         series = Series.empty(len(months), Flag.NO_CASTS)._replace(count_=count, float_count=floats)
-        return series._replace(flag=np.where(flag, flag, Flag.TOO_FEW_CASTS)), NO_WEIGHTS
+        return series._replace(flag=np.where(flag, flag, Flag.TOO_FEW_CASTS)), Weights.none(len(months))
 
-    supported = np.flatnonzero(flag == 0)
+    bounds = np.column_stack([months, months + (flag == 0)])
     if method == "paper":
-        weights = paper_weights(inside, months[supported])
-        weights = weights._replace(cast=members[weights.cast])
+        weights = paper_weights(record.casts, place.members[usable[place.members] > 0], bounds)
     else:
-        weights = _weigher(record, field, model, place, months[supported])(spread)
-    weights = weights._replace(period=supported[weights.period])
-    flag[(flag == 0) & (weights.total(1, len(months)) == 0)] = Flag.DEGENERATE_POSITIONS
+        weights = spread_weights(record, usable, place.water, place.surroundings, bounds, spread)
+    flag[(flag == 0) & ~weights.given] = Flag.DEGENERATE_POSITIONS
 
     season = months % 12
     mean = model.offset + place.water.mean(model.climatology)[season]
-    mean += weights.total(model.residuals[weights.cast], len(months))
+    mean += weights.mean(model.residuals)
     sampling = _sampling_variance(record, model, place, weights, months)
     unsampled = gap_variance(record, model, place.water, np.eye(12))[season]
     variance = sampling + unsampled
     if method == "paper":
         # These weights miss the first guess's own mean by a known amount, which is part of their error.
-        mean, with_first_guess = weights.total(field.values[weights.cast], len(months)), mean
+        mean, with_first_guess = weights.mean(field.values), mean
         variance += (mean - with_first_guess) ** 2
 
     coverage = place.water.mean(model.gaps.near)[months]
@@ -124,30 +120,10 @@ def estimate_series(
     def if_given(values: np.ndarray) -> np.ndarray:
         return np.where(given, values, np.nan)
 
-    effective = 1 / if_given(weights.total(weights.weight, len(months)))
-    delayed = if_given(weights.total(record.delayed_mode[weights.cast], len(months)).clip(0, 1))
+    effective = weights.effective_count()
+    delayed = if_given(weights.mean(record.delayed_mode).clip(0, 1))
     errors = if_given(np.sqrt([variance, unsampled]))
     return Series(if_given(mean), errors[0], errors[1], count, flag, floats, effective, coverage, delayed), weights
-
-
-def _weigher(
-    record: Record, field: Field, model: Model, place: Place, months: np.ndarray
-) -> Callable[[Spread], Weights]:
-    around = place.surroundings
-    wanted = np.zeros(2 * record.months[1] + 2, bool)
-    wanted[2 * months[:, None] + np.arange(4)] = True  # half months, from the one before to the one after
-    numbers = around.casts[wanted[(2 * record.casts.time[around.casts]).astype(int) + 1]]
-    numbers = numbers[np.isfinite(model.residuals[numbers])]
-    casts, area = around.local(record.casts.take(numbers)), around.area(place.water)
-
-    def weigh(spread: Spread) -> Weights:
-        if not len(numbers):
-            return NO_WEIGHTS
-        # What follows the baseline must not move it, or adding months would change every anomaly.
-        weights = spread_weights(around.mesh, area, casts, field.corrected[numbers], months, spread, record.baseline[1])
-        return weights._replace(cast=numbers[weights.cast])
-
-    return weigh
 
 
 def gap_variance(record: Record, model: Model, water: Water, seasons: np.ndarray) -> np.ndarray:
@@ -158,6 +134,7 @@ def gap_variance(record: Record, model: Model, water: Water, seasons: np.ndarray
 
 
 def _sampling_variance(record: Record, model: Model, place: Place, weights: Weights, months: np.ndarray) -> np.ndarray:
-    bounds = np.stack([months, months + 1], axis=1)
-    variance = sampling_variance(model.covariance, record.casts, weights, place.water, bounds, record.mesh.origin_lon)
+    variance = sampling_variance(
+        model.covariance, record.casts, weights, place.water, months, 1, record.mesh.origin_lon
+    )
     return variance * place.water.mean(model.season)[months % 12]

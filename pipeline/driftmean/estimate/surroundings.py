@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from driftmean.estimate.casts import Casts, Record, deposit, ranges
-from driftmean.estimate.diffusion import distance_over_water
+from driftmean.estimate.casts import Record, ranges
+from driftmean.estimate.distance import distance_over_water
 from driftmean.estimate.water import Water
 from driftmean.partition.mesh import STEP_KM, Mesh, Stencil
 
@@ -24,9 +24,8 @@ class CastIndex:
     """Finds the casts at given nodes without looking through all of them."""
 
     def __init__(self, record: Record) -> None:
-        node = record.nodes.astype(np.uint16)  # small integers get a radix sort
-        self.order = np.argsort(node, kind="stable").astype(np.int32)
-        self.counts = np.bincount(node, minlength=record.mesh.size)
+        self.order = np.argsort(record.nodes, kind="stable").astype(np.uint32)  # small integers get a radix sort
+        self.counts = np.bincount(record.nodes, minlength=record.mesh.size)
         self.starts = self.counts.cumsum() - self.counts
 
     def at(self, nodes: np.ndarray) -> np.ndarray:
@@ -52,18 +51,12 @@ class Surroundings:
     @classmethod
     def of(cls, water: Water, mesh: Mesh, index: CastIndex, halo_km: float = HALO_KM) -> "Surroundings":
         window, nodes = mesh.around(water.lon, water.lat, MARGIN_KM)
-        return cls(window, nodes, index.at(nodes[within_reach(window, _renumbered(water.stencil, nodes), halo_km)]))
-
-    def local(self, casts: Casts) -> Casts:
-        """The same casts, placed on the window."""
-        return Casts(casts.lon, casts.lat, casts.time, casts.platform, _renumbered(casts.stencil, self.nodes))
-
-    def area(self, water: Water) -> np.ndarray:
-        """The share of the water at each node of the window."""
-        return deposit(_renumbered(water.stencil, self.nodes), water.share, 0, (self.mesh.size, 1))[:, 0]
+        inside = Stencil(numbering(nodes, mesh.size).take(water.stencil.nodes), water.stencil.shares)
+        return cls(window, nodes, index.at(nodes[within_reach(window, inside, halo_km)]))
 
 
-def _renumbered(stencil: Stencil, nodes: np.ndarray) -> Stencil:
-    numbers = np.zeros(max(nodes.max(), stencil.nodes.max(initial=0)) + 1, np.int32)
+def numbering(nodes: np.ndarray, size: int) -> np.ndarray:
+    """For each node of the whole mesh, its number in a window; 0 for one outside it."""
+    numbers = np.zeros(size, np.uint16)
     numbers[nodes] = np.arange(len(nodes))
-    return Stencil(numbers.take(stencil.nodes), stencil.shares)
+    return numbers

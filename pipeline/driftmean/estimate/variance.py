@@ -1,171 +1,173 @@
 """The variance of a weighted sum of casts about the true mean over an area and a period.
 
-A field with a bell-shaped covariance is, nearly, white noise on a lattice smoothed by quadratic B-splines. The error of
-a weighted sum is then a sum over knots, and an exponential memory lets one pass through the casts, in order of time,
-add up all their pairs. The cost is linear in the casts.
+Each length of the covariance has a lattice, and an exponential memory lets one pass through the casts, in order of
+time, add up all their pairs. The cost is linear in the casts.
 """
+
+from functools import cache
 
 import numba
 import numpy as np
 
-from driftmean.estimate.casts import Casts, sample
+from driftmean.estimate.casts import STEPS_PER_MONTH, Casts
 from driftmean.estimate.covariance import BROAD, LENGTHS_KM, MEMORIES_MONTHS, Covariance
+from driftmean.estimate.lanes import load, store, total
+from driftmean.estimate.lattice import GROUP, KNOTS, SPLINE_POWER, Lattice, add_loads, find_knots, lattice_for, place
 from driftmean.estimate.water import Water
-from driftmean.estimate.weights import Weights
-from driftmean.partition.mesh import STEP_KM
+from driftmean.estimate.weights import REACH_MONTHS, Weights, mean_correlation, times_around
 
-SPACING = np.sqrt(2)  # of the knots, in correlation lengths
-SPLINE_POWER = 11 / 20  # the integral of the squared quadratic B-spline
-MEMORIES = len(MEMORIES_MONTHS)
-KNOTS = 9
+# A knot's vector has two halves, each with a lane for every memory: the loads of the earlier casts, and of the area.
+HALF, LANES = GROUP, 2 * GROUP
 
 
 def sampling_variance(
-    covariance: Covariance, casts: Casts, weights: Weights, water: Water, bounds: np.ndarray, origin_lon: float
+    covariance: Covariance,
+    casts: Casts,
+    weights: Weights,
+    water: Water,
+    starts: np.ndarray,
+    months: int,
+    origin_lon: float,
 ) -> np.ndarray:
-    """For each period, whose start and end in months are a row of `bounds`: Var(Σ Wᵢ rᵢ − the true mean of r)."""
-    periods, period = len(bounds), weights.period.astype(np.int32)
-    terms = casts.take(weights.cast)
-    at_casts, at_cells = (
-        np.array([sample(stencil, covariance.amplitudes, column) * weight for column in (0, 1)])
-        for stencil, weight in ((terms.stencil, weights.weight), (water.stencil, water.share))
-    )
-    variance = covariance.cast_share * np.bincount(period, at_casts[0] ** 2, periods)
-    variance += covariance.float_share * _float_squares(terms.platform, period, at_casts[0], periods)
+    """For each period, of so many months from its start: Var(Σ Wᵢ rᵢ − the true mean of r).
 
-    spans = np.diff(bounds).T / MEMORIES_MONTHS[:, None]
-    growth = np.exp(np.outer(1 / MEMORIES_MONTHS, terms.time - bounds[period, 0]))
-    overlap = _overlap(growth, period, spans, np.exp(-spans))
+    No cast may lie more than REACH_MONTHS outside its period.
+    """
+    amounts = _amplitudes(*casts.stencil, weights.cast, weights.weight, covariance.amplitudes)
+    noise = _noise(casts.platform, casts.floats, weights.cast, amounts, weights.starts)
+    variance = noise @ [covariance.cast_share, covariance.float_share]
+
+    turns, lat = place(casts.lon, casts.lat, weights.cast, origin_lon)
+    steps = _steps(casts.time, weights.cast, weights.starts, starts - REACH_MONTHS)
+    terms = (turns, lat, steps, amounts, weights.starts, _timing(months))
+    cells, at_cells = _cells(water, origin_lon), water.at_cells(covariance.amplitudes)
+    at_cells = at_cells * water.share[:, None]
+    south, north = lat.min(initial=water.lat.min()), lat.max(initial=water.lat.max())
+    spans = months / MEMORIES_MONTHS
     within = 2 * (spans + np.expm1(-spans)) / spans**2  # the mean correlation in time of a period with itself
-    lon = (terms.lon - origin_lon) % 360
-    for length, shares, broad in zip(LENGTHS_KM, covariance.shares, BROAD.astype(int), strict=True):
-        if len(active := np.flatnonzero(shares)):
-            lattice = _Lattice(water, np.ascontiguousarray(at_cells[broad[active]].T), length, origin_lon)
-            sums = within[active] * lattice.squares[:, None]
-            _add_pairs(lon, terms.lat, period, at_casts, growth, overlap, active, broad, *lattice.arrays, sums)
-            variance += shares[active] @ sums / SPLINE_POWER**2
+    for length, shares, broad in zip(LENGTHS_KM, covariance.shares / SPLINE_POWER**2, BROAD.astype(int), strict=True):
+        if shares.any():
+            lattice = lattice_for(length, south, north)
+            loads = lattice.no_loads(LANES)
+            variance += add_loads(lattice, *cells, _in_lanes(0, at_cells[:, broad]), loads) @ _in_lanes(
+                0, shares * within
+            )
+            variance += _add_pairs(*terms, _in_lanes(shares, shares), _in_lanes(broad, broad), lattice, loads)
     return variance.clip(0)
 
 
 def area_variance(water: Water, sigma: np.ndarray, length_km: float, origin_lon: float) -> np.ndarray:
     """The variance of the area mean of a field with each column of `sigma` as its standard deviation at the cells."""
-    amounts = np.ascontiguousarray(sigma * water.share[:, None])
-    return _Lattice(water, amounts, length_km, origin_lon).squares / SPLINE_POWER**2
+    lattice = lattice_for(length_km, water.lat.min(), water.lat.max())
+    count = sigma.shape[1]
+    amounts = np.zeros((len(sigma), count + -count % GROUP))
+    amounts[:, :count] = sigma * water.share[:, None]
+    squares = add_loads(lattice, *_cells(water, origin_lon), amounts, lattice.no_loads(amounts.shape[1]))
+    return squares[:count] / SPLINE_POWER**2
 
 
-class _Lattice:
-    """Rows of evenly spaced knots, loaded with (cell, column) amounts. `squares` is the sum of each column's squares.
+def _cells(water: Water, origin_lon: float) -> tuple[np.ndarray, np.ndarray]:
+    return place(water.lon, water.lat, np.arange(len(water.lon), dtype=np.uint32), origin_lon)
 
-    Each knot holds its loads, then as much room again, then one slot more.
+
+def _in_lanes(of_casts: np.ndarray | int, of_area: np.ndarray) -> np.ndarray:
+    *shape, memories = of_area.shape
+    lanes = np.zeros((*shape, LANES))
+    lanes[..., :memories], lanes[..., HALF : HALF + memories] = of_casts, of_area
+    return lanes
+
+
+@cache
+def _timing(months: int) -> np.ndarray:
+    """For each step of time around a period: what a cast adds to a knot, and what it makes of what the knot holds.
+
+    The loads of casts grow with time, which spares the knots from decaying.
     """
-
-    def __init__(self, water: Water, amounts: np.ndarray, length_km: float, origin_lon: float) -> None:
-        step = SPACING * length_km / STEP_KM
-        latitudes = (np.arange(int(180 / step) + 4) - 1) * step - 90
-        lengths = np.rint(360 / step * np.cos(np.radians(latitudes))).clip(3).astype(np.int64)
-        rows = np.column_stack([lengths.cumsum() - lengths, lengths])
-        self.arrays = step, rows, np.zeros((lengths.sum(), 2 * amounts.shape[1] + 1))
-        self.squares = _add_cells((water.lon - origin_lon) % 360, water.lat, amounts, *self.arrays)
+    time = times_around(months)
+    growth = np.exp(time[:, None] / MEMORIES_MONTHS)
+    overlap = np.column_stack([mean_correlation(time, months, memory) for memory in MEMORIES_MONTHS])
+    return np.stack([_in_lanes(growth, 0 * growth), _in_lanes(2 / growth, -2 * overlap)])
 
 
 @numba.njit(cache=True, nogil=True)
-def _float_squares(platform: np.ndarray, period: np.ndarray, amounts: np.ndarray, periods: int) -> np.ndarray:
-    """Each period's sum of its floats' squared totals. A cast of an unknown float counts as a float of its own."""
-    floats = platform.max() + 1 if len(platform) else 0
-    squares, totals, counted = np.zeros(periods), np.zeros(floats), np.zeros(floats, np.int32)
-    for i in range(len(amounts)):
-        earlier, key = 0.0, platform[i]
-        if key >= 0:
-            earlier = totals[key] if counted[key] == period[i] else 0.0
-            totals[key], counted[key] = earlier + amounts[i], period[i]
-        squares[period[i]] += amounts[i] * (amounts[i] + 2 * earlier)
-    return squares
-
-
-@numba.njit(cache=True, nogil=True, error_model="numpy")
-def _overlap(growth: np.ndarray, period: np.ndarray, spans: np.ndarray, decays: np.ndarray) -> np.ndarray:
-    """The mean correlation in time of each cast with its period, given exp((time − start) / memory)."""
-    overlap = np.empty_like(growth)
-    for k in range(MEMORIES):
-        for i in range(len(period)):
-            start = growth[k, i]
-            end = start * decays[k, period[i]]
-            rise = (1 - 1 / start if start > 1 else start - 1) - (1 - 1 / end if end > 1 else end - 1)
-            overlap[k, i] = rise / spans[k, period[i]]
-    return overlap
-
-
-@numba.njit(cache=True, nogil=True, inline="always")
-def _spline(u: float) -> tuple[float, float, float]:
-    return (1 - u) * (1 - u) / 2, 0.5 + u * (1 - u), u * u / 2
-
-
-@numba.njit(cache=True, nogil=True, inline="always")
-def _find_knots(lon: float, lat: float, step: float, rows: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> None:
-    """Fill in the knots around a point and their splines' heights there."""
-    y = (lat + 90) / step + 0.5
-    across = _spline(y - int(y))
-    for j in range(3):
-        first, length = rows[int(y) + j, 0], rows[int(y) + j, 1]
-        x = lon * length * (1 / 360)
-        along = _spline(x - int(x))
-        for i in range(3):
-            column = int(x) + i
-            knots[3 * j + i] = first + (column if column < length else column - length)
-            heights[3 * j + i] = across[j] * along[i]
-
-
-@numba.njit(cache=True, nogil=True, error_model="numpy")
-def _add_cells(
-    lon: np.ndarray, lat: np.ndarray, amounts: np.ndarray, step: float, rows: np.ndarray, loads: np.ndarray
+def _amplitudes(
+    nodes: np.ndarray, shares: np.ndarray, cast: np.ndarray, weight: np.ndarray, amplitudes: np.ndarray
 ) -> np.ndarray:
-    knots, heights, squares = np.empty(KNOTS, np.uint32), np.empty(KNOTS), np.zeros(amounts.shape[1])
-    for i in range(len(lon)):
-        _find_knots(lon[i], lat[i], step, rows, knots, heights)
-        for j in range(KNOTS):
-            for k in range(len(squares)):
-                added = amounts[i, k] * heights[j]
-                squares[k] += added * (2 * loads[knots[j], k] + added)
-                loads[knots[j], k] += added
+    """Each term's weight times the two amplitudes at its cast."""
+    amounts = np.empty((len(cast), 2), np.float32)
+    for term, i in enumerate(cast):
+        here = load(amplitudes, nodes[i, 0], 2) * shares[i, 0]
+        for corner in range(1, 4):
+            here += load(amplitudes, nodes[i, corner], 2) * shares[i, corner]
+        store(amounts, term, here * weight[term])
+    return amounts
+
+
+@numba.njit(cache=True, nogil=True)
+def _steps(time: np.ndarray, cast: np.ndarray, starts: np.ndarray, opening: np.ndarray) -> np.ndarray:
+    """Each term's row of `_timing`."""
+    steps = np.empty(len(cast), np.uint16)
+    for period in range(len(opening)):
+        for term in range(np.uint64(starts[period]), np.uint64(starts[period + 1])):
+            steps[term] = (time[cast[term]] - opening[period]) * STEPS_PER_MONTH
+    return steps
+
+
+@numba.njit(cache=True, nogil=True)
+def _noise(platform: np.ndarray, floats: int, cast: np.ndarray, amounts: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Each period's sums of squares, by cast and by float. A cast of an unknown float counts as a float of its own."""
+    squares, totals = np.zeros((len(starts) - 1, 2)), np.zeros(floats + 1)
+    for period in range(len(squares)):
+        own = shared = 0.0
+        terms = range(np.uint64(starts[period]), np.uint64(starts[period + 1]))
+        for term in terms:
+            amount, key = np.float64(amounts[term, 0]), platform[cast[term]]
+            own += amount * amount
+            shared += amount * totals[key]
+            totals[key] += amount * (key >= 0)
+        for term in terms:
+            totals[platform[cast[term]]] = 0
+        squares[period, 0], squares[period, 1] = own, own + 2 * shared
     return squares
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def _add_pairs(
-    lon: np.ndarray,
+    turns: np.ndarray,
     lat: np.ndarray,
-    period: np.ndarray,
+    steps: np.ndarray,
     amounts: np.ndarray,
-    growth: np.ndarray,
-    overlap: np.ndarray,
-    memories: np.ndarray,
+    starts: np.ndarray,
+    timing: np.ndarray,
+    shares: np.ndarray,
     broad: np.ndarray,
-    step: float,
-    rows: np.ndarray,
+    lattice: Lattice,
     loads: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    """Add to (memory, period) sums the casts' covariance with one another, less twice that with the area.
-
-    A knot holds the area's loads, then the earlier casts' loads, then the period that those belong to.
-    """
-    count = np.uint32(len(memories))
-    stamp = np.uint32(2 * count)
-    knots, heights, live = np.empty(KNOTS, np.uint32), np.empty(KNOTS), np.empty(KNOTS)
-    for i in range(len(lon)):
-        _find_knots(lon[i], lat[i], step, rows, knots, heights)
-        own, now = 0.0, float(period[i])
-        for j in range(KNOTS):
-            own += heights[j] * heights[j]
-            live[j] = loads[knots[j], stamp] == now
-            loads[knots[j], stamp] = now
-        for k in range(count):
-            memory, slot = memories[k], np.uint32(count + k)
-            amount, grown = amounts[broad[memory], i], growth[memory, i]
-            area = earlier = 0.0
+) -> np.ndarray:
+    """For each period, the terms' covariance with one another, less twice that with the area."""
+    sums, growth, correlation = np.zeros(len(starts) - 1), timing[0], timing[1]
+    is_broad, nothing = load(broad, 0, LANES), load(broad, 0, HALF) * 0
+    for period in range(len(sums)):
+        terms = slice(starts[period], starts[period + 1])
+        knots, heights = find_knots(lattice, turns[terms], lat[terms])
+        times, amplitudes, covariance = steps[terms], amounts[terms], is_broad * 0
+        for i in range(len(times)):
+            step = times[i]
+            amount = is_broad * (amplitudes[i, 1] - amplitudes[i, 0]) + amplitudes[i, 0]
+            added, held, own = amount * load(growth, step, LANES), is_broad * 0, 0.0
             for j in range(KNOTS):
-                held = live[j] * loads[knots[j], slot]
-                area += heights[j] * loads[knots[j], k]
-                earlier += heights[j] * held
-                loads[knots[j], slot] = held + heights[j] * amount * grown
-            sums[k, period[i]] += amount * (amount * own + 2 * (earlier / grown - area * overlap[memory, i]))
+                knot, height = knots[j, i], heights[j, i]
+                value = load(loads, knot, LANES)
+                store(loads, knot, value + added * height)
+                held += value * height
+                own += height * height
+            # A cast meets half of its own load: every other pair counts twice.
+            covariance += amount * (held + added * (own / 2)) * load(correlation, step, LANES)
+        sums[period] = total(covariance * load(shares, 0, LANES))
+        if len(loads) < knots.size:
+            for knot in range(len(loads)):
+                store(loads, 2 * knot, nothing)
+        else:
+            for knot in knots.ravel():
+                store(loads, 2 * knot, nothing)
+    return sums

@@ -3,40 +3,62 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numba
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from driftmean.estimate.bandwidth import plugin_bandwidth
-from driftmean.estimate.casts import Casts, deposit, ranges, sample
-from driftmean.estimate.diffusion import Smoother
+from driftmean.estimate.casts import STEPS_PER_MONTH, Casts, Record
+from driftmean.estimate.diffusion import WIDTH, Smoother, smooth
 from driftmean.estimate.kernel import kernel_density, kernel_weights
-from driftmean.partition.mesh import Mesh
+from driftmean.estimate.lanes import load, store
+from driftmean.estimate.surroundings import Surroundings, numbering
+from driftmean.estimate.water import Water
 
 BANDWIDTH_LIMITS_KM = (25.0, 150.0)
 LEAST_CORRECTION = 0.5
 WIDE_SCALE, WIDE_HEIGHT = 4, 0.005  # a low, wide skirt on the kernel fills gaps from all sides, not from one float
-NEGLIGIBLE = 0.01  # of the mean weight
+NEGLIGIBLE = 0.05  # of the usual ratio of a weight to the corrected one
+REACH_MONTHS = 0.5  # of casts before and after a month
 
 
 class Weights(NamedTuple):
-    """The terms of weighted sums, one sum a period, in order of period and then of time."""
+    """The terms of weighted sums, one sum a period, in order of time. `starts` says where each period's begin."""
 
-    cast: np.ndarray
-    period: np.ndarray
-    weight: np.ndarray
+    cast: NDArray[np.uint32]
+    weight: NDArray[np.float64]
+    starts: NDArray[np.int64]
 
-    def take(self, index: np.ndarray) -> "Weights":
-        return Weights(*(part[index] for part in self))
+    @classmethod
+    def none(cls, periods: int) -> "Weights":
+        return cls(np.zeros(0, np.uint32), np.zeros(0), np.zeros(periods + 1, np.int64))
 
-    def total(self, terms: np.ndarray | float, periods: int) -> np.ndarray:
-        """Each period's weighted sum of one value a term."""
-        return np.bincount(self.period, self.weight * terms, periods)
+    @property
+    def given(self) -> np.ndarray:
+        """Whether each period has any term."""
+        return np.diff(self.starts) > 0
 
-    def normalised(self) -> "Weights":
-        return self._replace(weight=self.weight / np.bincount(self.period, self.weight)[self.period])
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Each period's weighted sum of one value a cast."""
+        return _weighted_sums(*self, values)
+
+    def effective_count(self) -> np.ndarray:
+        """For each period, the number of equal weights with the same sum of squares. NaN if it has no term."""
+        counts, given = np.full(len(self.starts) - 1, np.nan), self.given
+        counts[given] = 1 / np.add.reduceat(self.weight**2, self.starts[:-1][given])
+        return counts
 
 
-NO_WEIGHTS = Weights(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _weighted_sums(cast: np.ndarray, weight: np.ndarray, starts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    sums = np.empty(len(starts) - 1)
+    for period in range(len(sums)):
+        total = 0.0
+        for term in range(np.uint64(starts[period]), np.uint64(starts[period + 1])):
+            total += weight[term] * values[cast[term]]
+        sums[period] = total
+    return sums
 
 
 @dataclass(frozen=True)
@@ -49,11 +71,11 @@ class Spread:
 
 def choose_bandwidth_km(casts: Casts) -> float:
     """Twice the usual distance to the nearest cast of the month: about the size of a cluster of casts."""
-    months = np.unique(casts.month)
+    months = casts.months()
     distances = [np.array([BANDWIDTH_LIMITS_KM[1]])]
     for month in months[:: len(months) // 6 + 1]:
         points = casts.take(casts.between(month, month + 1)).points_km()
-        distances.append(KDTree(points).query(points[:: len(points) // 2000 + 1], [2])[0].ravel())
+        distances.append(KDTree(points, balanced_tree=False).query(points[:: len(points) // 2000 + 1], [2])[0].ravel())
     return float(np.clip(2 * np.median(np.concatenate(distances)), *BANDWIDTH_LIMITS_KM))
 
 
@@ -65,7 +87,7 @@ def corrected_weights(casts: Casts, bandwidth_km: float) -> np.ndarray:
     """
     weights = np.empty(len(casts))
     footprint = (2 * np.pi * bandwidth_km**2) ** 1.5
-    for month in np.unique(casts.month):
+    for month in casts.months():
         span = casts.between(month, month + 1)
         density, variance = kernel_density(casts.take(span).points_km(), bandwidth_km**2 * np.eye(3), reach=4)
         weights[span] = np.maximum(1 - variance / density**2, LEAST_CORRECTION) / (len(density) * density * footprint)
@@ -73,49 +95,130 @@ def corrected_weights(casts: Casts, bandwidth_km: float) -> np.ndarray:
 
 
 def spread_weights(
-    mesh: Mesh, area: np.ndarray, casts: Casts, corrected: np.ndarray, months: np.ndarray, spread: Spread, barrier: int
+    record: Record, corrected: np.ndarray, water: Water, around: Surroundings, bounds: np.ndarray, spread: Spread
 ) -> Weights:
     """Share the water at each node among the casts around it, and add up what each cast receives.
 
     Cast i gets Wᵢ = wᵢ τᵢ ∫ K(x, Xᵢ) / Σⱼ wⱼ τⱼ K(x, Xⱼ) dx, over the partition's water: its corrected weight w, its
-    closeness τ to the month, and the share of its kernel that falls on that water. The periods are `months`' indices.
+    closeness τ to the month, and the share of its kernel that falls on that water.
 
     Parameters
     ----------
-    area
-        The partition's water at each node.
-    barrier
-        Months before this one take no cast from it or after it.
+    corrected
+        Float32, and zero for a cast that is not to be used.
+    bounds
+        The start and end of each month. A month that ends where it starts gets no weights.
     """
-    starts = np.searchsorted(casts.time, months - 0.5)
-    counts = np.searchsorted(casts.time, months + np.where(months + 1 == barrier, 1, 1.5)) - starts
-    period = np.repeat(np.arange(len(months), dtype=np.int32), counts)
-    cast = ranges(starts, counts)
-    stencil = casts.stencil.take(cast)
-    weight = corrected[cast] * _closeness(casts.time[cast] - months[period], spread.memory_months)
-
-    narrow, wide = (Smoother(mesh, scale, scale) for scale in (spread.scale_km, WIDE_SCALE * spread.scale_km))
-
-    def kernel_sums(amounts: np.ndarray) -> np.ndarray:
-        return narrow(amounts) + np.float32(WIDE_HEIGHT) * wide(amounts)
-
-    nearby = kernel_sums(deposit(stencil, weight, period, (mesh.size, len(months))))
-    # Water that no cast reaches drops out here, and so takes the mean of the rest.
-    weight *= sample(stencil, kernel_sums((area / area.sum()).astype(np.float32)[:, None] / (nearby + 1e-7)), period)
-    mean = np.bincount(period, weight**2)[period] / np.bincount(period, weight)[period].clip(1e-12)
-    return Weights(cast, period, weight).take(weight > np.maximum(NEGLIGIBLE * mean, 1e-12)).normalised()
+    casts, (months, ends) = record.casts, bounds.T
+    # What follows the baseline must not move it, or adding months would change every anomaly.
+    reach = np.array([months - REACH_MONTHS, ends + REACH_MONTHS * (ends != record.baseline[1])]) * (ends > months)
+    spans = np.searchsorted(around.casts, np.searchsorted(casts.time, reach).astype(around.casts.dtype))
+    closeness = mean_correlation(times_around(1), 1, spread.memory_months)
+    closeness /= closeness.max()
+    local = numbering(around.nodes, record.mesh.size)
+    area = np.bincount(local[water.nodes], water.node_shares, around.mesh.size)
+    kernels = (Smoother(around.mesh, scale, scale).factors for scale in spread.scale_km * np.array([1, WIDE_SCALE]))
+    arrays = (*casts.stencil, casts.time, corrected, around.casts, spans, reach[0], closeness, local, area)
+    return Weights(*_spread(*arrays, *kernels))
 
 
-def paper_weights(casts: Casts, months: np.ndarray) -> Weights:
-    """The paper's corrected weights on longitude and latitude, with its plug-in bandwidth, scaled to sum to one."""
-    parts = [NO_WEIGHTS]
-    for period, month in enumerate(months):
-        span = casts.between(month, month + 1)
-        points = np.stack([unwrapped(casts.lon[span]), casts.lat[span]], axis=1)
-        weight = kernel_weights(points, plugin_bandwidth(points))
-        parts.append(Weights(np.arange(span.start, span.stop), np.full(len(weight), period), weight))
-    weights = Weights(*map(np.concatenate, zip(*parts, strict=True)))
-    return weights.take(weights.weight > 0).normalised()
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _spread(
+    nodes: np.ndarray,
+    shares: np.ndarray,
+    time: np.ndarray,
+    corrected: np.ndarray,
+    numbers: np.ndarray,
+    spans: np.ndarray,
+    opening: np.ndarray,
+    closeness: np.ndarray,
+    local: np.ndarray,
+    area: np.ndarray,
+    narrow: np.ndarray,
+    wide: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Work through WIDTH months at a time, one in each lane. A month's casts are its span of `numbers`."""
+    periods, most = len(opening), 0
+    for period in range(periods):
+        most += spans[1, period] - spans[0, period]
+    cast, weight, starts = np.empty(most, np.uint32), np.empty(most), np.zeros(periods + 1, np.int64)
+    field, skirt = np.empty((len(area), WIDTH), np.float32), np.empty((len(area), WIDTH), np.float32)
+    for first in range(0, periods, WIDTH):
+        lanes, kept = min(WIDTH, periods - first), starts[first]
+        end = begin = np.uint64(kept)
+        field[:] = 0
+        for lane in range(lanes):
+            period = first + lane
+            for i in numbers[spans[0, period] : spans[1, period]]:
+                if corrected[i]:
+                    close = closeness[np.uint32((time[i] - opening[period]) * STEPS_PER_MONTH)]
+                    amount = corrected[i] * close
+                    for corner in range(4):
+                        field[local[nodes[i, corner]], lane] += shares[i, corner] * np.float32(amount)
+                    cast[end], weight[end] = i, close
+                    end += np.uint64(1)
+            starts[period + 1] = end
+        _kernel_sums(narrow, wide, field, skirt)
+        for node in range(len(area)):
+            # Water that no cast reaches drops out here, and so takes the mean of the rest.
+            store(field, node, area[node] / (load(field, node, WIDTH) + 1e-7))
+        _kernel_sums(narrow, wide, field, skirt)
+        for lane in range(lanes):
+            end = np.uint64(starts[first + lane + 1])
+            for term in range(begin, end):
+                i, received = cast[term], np.float32(0)
+                for corner in range(4):
+                    received += shares[i, corner] * field[local[nodes[i, corner]], lane]
+                weight[term] *= received
+            starts[first + lane + 1] = kept = _prune(corrected, cast, weight, begin, end, kept)
+            begin = end
+    return cast[: starts[-1]], weight[: starts[-1]], starts
+
+
+@numba.njit(cache=True, nogil=True)
+def _kernel_sums(narrow: np.ndarray, wide: np.ndarray, field: np.ndarray, skirt: np.ndarray) -> None:
+    smooth(wide, field, skirt)
+    smooth(narrow, field, field)
+    for node in range(len(field)):
+        store(field, node, load(field, node, WIDTH) + load(skirt, node, WIDTH) * WIDE_HEIGHT)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+def _prune(
+    corrected: np.ndarray, cast: np.ndarray, weight: np.ndarray, begin: np.uint64, end: np.uint64, to: np.int64
+) -> np.int64:
+    """Move the terms that matter down to `to`, with weights that sum to one. Returns where they then end.
+
+    `weight` comes without the corrected weights. With them, each of a mooring's many casts would seem negligible.
+    """
+    total = squares = 0.0
+    for term in range(begin, end):
+        total += corrected[cast[term]] * weight[term]
+        squares += corrected[cast[term]] * weight[term] ** 2
+    least, kept = max(NEGLIGIBLE * squares / max(total, 1e-12), 1e-12), np.uint64(to)
+    for term in range(begin, end):
+        i, value = cast[term], weight[term]
+        cast[kept], weight[kept] = i, corrected[i] * min(value, 4 * (value - least))  # with no jump at the limit
+        kept += np.uint64(value > least)
+    moved = weight[to:kept]
+    moved /= moved.sum()
+    return np.int64(kept)
+
+
+def paper_weights(casts: Casts, numbers: np.ndarray, bounds: np.ndarray) -> Weights:
+    """The paper's corrected weights on longitude and latitude, with its plug-in bandwidth, scaled to sum to one.
+
+    Each month takes the casts `numbers` within its row of `bounds`.
+    """
+    chosen, weights = [], []
+    for start, end in np.searchsorted(casts.time[numbers], bounds):
+        month, weight = numbers[start:end], np.zeros(0)
+        if len(month):
+            points = np.stack([unwrapped(casts.lon[month]), casts.lat[month]], axis=1)
+            weight = kernel_weights(points, plugin_bandwidth(points))
+        chosen.append(month[weight > 0])
+        weights.append(weight[weight > 0] / weight[weight > 0].sum())
+    return Weights(np.concatenate(chosen), np.concatenate(weights), np.cumsum([0, *map(len, chosen)]))
 
 
 def unwrapped(lon: np.ndarray) -> np.ndarray:
@@ -125,7 +228,12 @@ def unwrapped(lon: np.ndarray) -> np.ndarray:
     return (lon % 360 - first) % 360
 
 
-def _closeness(time: np.ndarray, memory: float) -> np.ndarray:
-    """The mean of exp(−|lag| / memory) from each time to the month that runs from 0 to 1, with a peak of one."""
-    start, end = (np.sign(lag) * -np.expm1(-np.abs(lag) / memory) for lag in (time, time - 1))
-    return (start - end) / (-2 * np.expm1(-0.5 / memory))
+def times_around(months: int) -> np.ndarray:
+    """The middle of each step of time from which a cast can reach a period that runs from 0 to `months`."""
+    return (np.arange((months + 2 * REACH_MONTHS) * STEPS_PER_MONTH + 1) + 0.5) / STEPS_PER_MONTH - REACH_MONTHS
+
+
+def mean_correlation(time: np.ndarray, months: float, memory: float) -> np.ndarray:
+    """The mean of exp(−|lag| / memory) from each time to a period that runs from 0 to `months`."""
+    start, end = (np.sign(lag) * -np.expm1(-np.abs(lag) / memory) for lag in (time, time - months))
+    return (start - end) * memory / months

@@ -1,7 +1,7 @@
 """Polygons and casts to the water, cells and members of each region and latitude band."""
 
 from driftmean.partition.cells import Cells
-from driftmean.partition.floor import cells_at_depth, floor_depth, share_deeper
+from driftmean.partition.floor import Soundings, cells_at_depth, floor_depth
 from driftmean.partition.layout import Layout, Partition, divide, divide_grid
 from driftmean.partition.regions import OCEAN_LATITUDE_EDGES, as_regions, load_land, load_regions
 
@@ -10,6 +10,7 @@ __all__ = [
     "Cells",
     "Layout",
     "Partition",
+    "Soundings",
     "as_regions",
     "cells_at_depth",
     "divide",
@@ -17,5 +18,4 @@ __all__ = [
     "floor_depth",
     "load_land",
     "load_regions",
-    "share_deeper",
 ]

@@ -28,27 +28,37 @@ def cells_at_depth(cells: Cells, depth_m: float) -> Cells:
     """Scale each cell by the share of its sea floor that is deeper than `depth_m`, and drop the dry cells."""
     if depth_m <= 0:
         return cells
-    area_km2 = cells.area_km2 * share_deeper(cells, depth_m)
+    area_km2 = cells.area_km2 * Soundings(cells).share_deeper(depth_m)
     return Cells(cells.lon[area_km2 > 0], cells.lat[area_km2 > 0], area_km2[area_km2 > 0])
 
 
-def share_deeper(cells: Cells, depth_m: float) -> np.ndarray:
-    """The share of each cell whose sea floor is deeper than `depth_m`.
+class Soundings:
+    """The sea floor under some cells, looked up once for any number of depths.
 
     Examples
     --------
     >>> north_sea_and_biscay = Cells(np.array([3.0, -6.0]), np.array([55.0, 45.5]), np.array([7e3, 9e3]))
-    >>> share_deeper(north_sea_and_biscay, 1000)
+    >>> Soundings(north_sea_and_biscay).share_deeper(1000)
     array([0., 1.])
     """
-    if depth_m <= 0:
-        return np.ones(len(cells))
-    # Sound a square of the piece's own area: the rest of its grid cell may be a shelf outside the region.
-    side = np.sqrt(cells.area_km2 / np.cos(np.radians(cells.lat))) / KM_PER_DEGREE
-    offsets = side[:, None] * SOUNDINGS
-    floor = floor_depth((cells.lon[:, None] + offsets)[:, None, :], (cells.lat[:, None] + offsets)[:, :, None])
-    # Land is already out of the area, so the share is of the wet soundings.
-    return (floor > depth_m).sum(axis=(1, 2)) / np.maximum((floor > 0).sum(axis=(1, 2)), 1)
+
+    def __init__(self, cells: Cells) -> None:
+        self.cells = cells
+
+    def share_deeper(self, depth_m: float) -> np.ndarray:
+        """The share of each cell whose sea floor is deeper than `depth_m`."""
+        if depth_m <= 0:
+            return np.ones(len(self.cells))
+        # Land is already out of the area, so the share is of the wet soundings.
+        deeper, wet = ((self._floor > limit).sum(axis=0, dtype=np.uint8) for limit in (depth_m, 0))
+        return deeper / np.maximum(wet, 1)
+
+    @functools.cached_property
+    def _floor(self) -> np.ndarray:
+        # Sound a square of the piece's own area: the rest of its grid cell may be a shelf outside the region.
+        cells = self.cells
+        offsets = SOUNDINGS[:, None] * np.sqrt(cells.area_km2 / np.cos(np.radians(cells.lat))) / KM_PER_DEGREE
+        return floor_depth(cells.lon + offsets, (cells.lat + offsets)[:, None]).reshape(SOUNDINGS.size**2, -1)
 
 
 @functools.cache

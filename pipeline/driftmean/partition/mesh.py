@@ -1,8 +1,10 @@
 """A one-degree mesh over the water around the partitions, whose links stop at land."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -15,13 +17,13 @@ from driftmean.partition.members import wrap
 EARTH_RADIUS_KM = 6371.0
 STEP_KM = EARTH_RADIUS_KM * np.pi / 180
 SMALLEST_BARRIER = 1.0  # square degrees; the sea on one side of a smaller island is like the sea on the other
-CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])  # rows and columns from the south-west corner of a square
+CORNERS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])  # degrees east and north of the south-west corner of a square
 
 
 class Stencil(NamedTuple):
     """For each point, the four nodes around it and their shares in its value, as (n, 4) arrays."""
 
-    nodes: NDArray[np.int32]
+    nodes: NDArray[np.uint16]  # the whole globe has 64,800
     shares: NDArray[np.float32]
 
     def take(self, index: np.ndarray | slice) -> "Stencil":
@@ -30,9 +32,9 @@ class Stencil(NamedTuple):
             return Stencil(self.nodes[index], self.shares[index])
         return Stencil(self.nodes.take(index, axis=0), self.shares.take(index, axis=0))  # far faster than indexing
 
-    def nearest(self) -> NDArray[np.int32]:
+    def nearest(self) -> NDArray[np.uint16]:
         """Each point's node with the largest share."""
-        return np.take_along_axis(self.nodes, self.shares.argmax(axis=1)[:, None], axis=1)[:, 0]
+        return _nearest(*self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,25 @@ class Mesh:
         """The longitude and latitude of every node."""
         return np.tile(self.lon, len(self.lat)), np.repeat(self.lat, len(self.lon))
 
+    @cached_property
+    def landless(self) -> "Mesh":
+        """The same nodes with every link open, the one from the last column round to the first included."""
+        return replace(self, east=np.ones(self.shape, bool), north=np.ones(self.shape, bool))
+
+    @cached_property
+    def ways(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The two nodes of every open link and diagonal, and its length in whole km."""
+        node = np.arange(self.size).reshape(self.shape)
+        east, west, up = np.roll(node, -1, axis=1), np.roll(node, 1, axis=1), len(self.lon)
+        width = np.broadcast_to(STEP_KM * np.cos(np.radians(self.lat))[:, None], node.shape)
+        ways = [(self.east, east, width), (self.north, node + up, np.full(node.shape, STEP_KM))]
+        for side, is_open in ((east, self.east), (west, np.roll(self.east, 1, axis=1))):
+            either_way = (is_open & self.north.ravel()[side]) | (self.north & np.roll(is_open, -1, axis=0))
+            ways.append((either_way, side + up, np.hypot(width, STEP_KM)))
+        usable, ends, lengths = (np.stack(part, axis=-1) for part in zip(*ways, strict=True))
+        starts = np.flatnonzero(usable) // len(ways)
+        return starts.astype(np.uint16), ends[usable].astype(np.uint16), lengths[usable].round().astype(np.uint16)
+
     def around(self, lon: np.ndarray, lat: np.ndarray, margin_km: float) -> tuple["Mesh", NDArray[np.int32]]:
         """The part of the mesh within a margin of some points, and the number here of each of its nodes."""
         margin = margin_km / STEP_KM + 1
@@ -88,18 +109,11 @@ class Mesh:
 
     def locate(self, lon: np.ndarray, lat: np.ndarray, barriers: shapely.Geometry) -> Stencil:
         """Bilinear shares for points that the mesh holds, with none for a node that lies across land."""
-        rows, columns = self.shape
-        x, y = (lon - self.lon[0]) % 360, np.clip(lat - self.lat[0], 0, rows - 1)
-        column, row = np.minimum(x.astype(np.int32), columns - 1), np.minimum(y.astype(np.int32), rows - 2)
-        u, v = (x - column).astype(np.float32), (y - row).astype(np.float32)
-        west, east = row * columns + column, row * columns + (column + 1) % columns
-        nodes = np.stack([west, east, west + columns, east + columns], axis=1)
-        shares = np.stack([(1 - u) * (1 - v), u * (1 - v), (1 - u) * v, u * v], axis=1)
-
         clear = self.east & np.roll(self.east, -1, axis=0) & self.north & np.roll(self.north, -1, axis=1)
-        coastal = np.flatnonzero(~clear.ravel()[west])
+        nodes, shares = _bilinear(np.asarray(lon, float), np.asarray(lat, float), self.lon[0], self.lat[0], *self.shape)
+        coastal = np.flatnonzero(~clear.ravel()[nodes[:, 0]])
         here = np.stack([wrap(lon[coastal]), lat[coastal]], axis=1)[:, None]
-        corners = here + CORNERS[:, ::-1] - np.stack([u[coastal], v[coastal]], axis=1)[:, None]
+        corners = here + CORNERS - (shares[coastal] @ CORNERS)[:, None]
         seen = _open_water(here, corners, barriers)
         # A point in a bay, or ashore on a coarse coastline, sees no node, and takes those that are at sea.
         hidden = ~seen.any(axis=1)
@@ -107,6 +121,38 @@ class Mesh:
         kept = (shares[coastal] + 1e-6) * (seen | ~seen.any(axis=1, keepdims=True))
         shares[coastal] = kept / kept.sum(axis=1, keepdims=True)
         return Stencil(nodes, shares)
+
+
+@numba.njit(cache=True, nogil=True)
+def east_of(lon: float, origin: float) -> float:
+    """`(lon - origin) % 360`, several times as fast."""
+    east = lon - origin
+    east -= 360 * np.floor(east * (1 / 360))
+    return east if 0 <= east < 360 else 0.0
+
+
+@numba.njit(cache=True, nogil=True)
+def _bilinear(
+    lon: np.ndarray, lat: np.ndarray, west: float, south: float, rows: int, columns: int
+) -> tuple[np.ndarray, np.ndarray]:
+    nodes, shares = np.empty((len(lon), 4), np.uint16), np.empty((len(lon), 4), np.float32)
+    for i in range(len(lon)):
+        x, y = east_of(lon[i], west), min(max(lat[i] - south, 0), rows - 1)
+        column, row = min(int(x), columns - 1), min(int(y), rows - 2)
+        u, v = x - column, y - row
+        left, right = row * columns + column, row * columns + (column + 1 if column + 1 < columns else 0)
+        nodes[i, 0], nodes[i, 1], nodes[i, 2], nodes[i, 3] = left, right, left + columns, right + columns
+        shares[i, 0], shares[i, 1], shares[i, 2], shares[i, 3] = (1 - u) * (1 - v), u * (1 - v), (1 - u) * v, u * v
+    return nodes, shares
+
+
+@numba.njit(cache=True, nogil=True)
+def _nearest(nodes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    nearest = np.empty(len(nodes), np.uint16)
+    for i in range(len(nodes)):
+        south, north = int(shares[i, 1] > shares[i, 0]), 2 + int(shares[i, 3] > shares[i, 2])
+        nearest[i] = nodes[i, south + (north - south) * (shares[i, north] > shares[i, south])]
+    return nearest
 
 
 def barriers_of(land: shapely.Geometry) -> shapely.Geometry:
