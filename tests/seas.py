@@ -5,6 +5,7 @@ import shapely
 import xarray as xr
 
 from driftmean.means import monthly_means
+from driftmean.months import MONTH
 from driftmean.partition import as_regions, divide
 
 NO_LAND = shapely.MultiPolygon()
@@ -25,7 +26,7 @@ def floats(count, months, box, seed=0):
 def table(lon, lat, time, platform, **variables):
     """Casts as `select_casts` gives them."""
     lon, lat, time, platform, *values = np.broadcast_arrays(lon, lat, time, platform, *variables.values())
-    start, end = ((START + time.astype(int) + k).astype("datetime64[s]") for k in (0, 1))
+    start, end = ((START + (time.astype(int) + k) * MONTH).astype("datetime64[s]") for k in (0, 1))
     casts = xr.Dataset(
         {name: (("profile", "depth"), column[:, None]) for name, column in zip(variables, values, strict=True)},
         {

@@ -7,7 +7,7 @@ import numpy as np
 from driftmean import progress
 from driftmean.product import summarise
 from driftmean.product.plots import plot_series
-from driftmean.product.plots.canvas import Z_95
+from driftmean.product.plots.canvas import Z_95, save
 from driftmean.refresh import refresh
 from driftmean.simulate import write_archive
 from driftmean.study import Study
@@ -37,7 +37,7 @@ def run_demo(folder: Path) -> list[str]:
     mean, stated = surface.temperature, surface.temperature_standard_error
     truth = mean.copy(data=simulation.true_means(study.layout).reshape(mean.shape))
     # The seasons would hide the errors.
-    plot_series(surface, anomaly=True, compare=truth.rename("truth")).savefig(folder / "demo.png")
+    save(plot_series(surface, anomaly=True, compare=truth.rename("truth")), folder / "demo.png", "png", dpi=110)
     error = mean - truth
     covered = (abs(error) <= Z_95 * stated).sum() / error.count()
     return [

@@ -10,11 +10,9 @@ from driftmean.ingest import find_files, open_profiles
 from driftmean.outlook.summary import summarise_outlook
 from driftmean.product import Provenance, open_product, summarise
 from driftmean.product.attributes import means_in
-from driftmean.product.labels import latitude_name, step_names
+from driftmean.product.labels import latitude_name, listed_steps
 from driftmean.product.picking import PLACE_AXES
 from driftmean.product.summary import counted, tally
-
-MOST_NAMED = 10
 
 
 def info(*paths: str | os.PathLike[str]) -> str:
@@ -59,9 +57,7 @@ def _product_lines(product: xr.Dataset) -> list[str]:
     if "stay_chance" in product:
         return [*lines, *summarise_outlook(product)]
     lines += summarise(product)
-    for axis in filter(product.dims.__contains__, PLACE_AXES):
-        names = step_names(product, axis)
-        lines.append(f"{axis}: {'; '.join(names if len(names) <= MOST_NAMED else [*names[:2], '…', names[-1]])}")
+    lines += [f"{axis}: {listed_steps(product, axis, '; ')}" for axis in PLACE_AXES if axis in product.dims]
     lines.append("variables: " + ", ".join(f"{name} ({product[name].units})" for name in means_in(product)))
     record = Provenance.of(product)
     method, files = record.settings["estimate"]["method"], counted(len(record.inputs), "file")

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 import driftmean
 from driftmean.errors import InputError
 from driftmean.product.picking import PLACE_AXES
+from driftmean.product.plots.canvas import save
 from driftmean.product.tidy import replacing
 
 DPI = 150
@@ -29,7 +30,7 @@ def save_plot(kind: str, source: Path, path: Path, title: str | None, **options:
     if unused := sorted(set(options) - _OPTIONS[kind]):
         raise InputError(f"--{unused[0]} does not apply to `plot {kind}`")
     with replacing(path, ".png", ".pdf", ".svg") as draft:
-        _draw(kind, source, title, options).savefig(draft, format=path.suffix[1:], dpi=DPI)
+        save(_draw(kind, source, title, options), draft, path.suffix[1:], DPI)
 
 
 def _draw(kind: str, source: Path, title: str | None, options: dict[str, Any]) -> Figure:

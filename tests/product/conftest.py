@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from driftmean.months import MONTH
 from driftmean.product import Provenance, assemble
 
 
@@ -24,13 +25,12 @@ def _make_product(regions=("Niño 3.4", "North Sea"), edges=(-10, 0, 30, 60), de
     )
     return assemble(
         means,
-        months=np.datetime64("2011-01") + np.arange(months),
+        months=np.datetime64("2011-01") + np.arange(months) * MONTH,
         regions=regions,
         latitude_edges=edges,
         depths=depths,
         baseline=(np.datetime64("2011-01"), np.datetime64("2011-12")),
-        attributes=record.attributes(),
-    )
+    ).assign_attrs(record.attributes())
 
 
 @pytest.fixture(scope="session")

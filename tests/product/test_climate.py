@@ -7,6 +7,7 @@ from scipy import signal, stats
 
 import driftmean
 from driftmean import InputError
+from driftmean.months import MONTH
 from driftmean.product import trend_fit
 from driftmean.product.trend_fit import fit_trends
 
@@ -19,7 +20,7 @@ def red(rng, memory, shape):
 
 
 def as_product(values, errors, step=1):
-    time = np.datetime64("2005-01") + step * np.arange(np.shape(values)[-1])
+    time = np.datetime64("2005-01") + step * MONTH * np.arange(np.shape(values)[-1])
     mean = xr.DataArray(values, {"time": time}, ("region", "time")[-np.ndim(values) :])
     return xr.Dataset({"temperature": mean, "temperature_standard_error": 0 * mean + errors})
 
@@ -116,7 +117,7 @@ def test_the_cycle_and_anomalies_follow_the_baseline(make_product):
     xr.testing.assert_allclose(driftmean.anomalies(product).anomaly, product.temperature_anomaly)
     cycle = driftmean.seasonal_cycle(product, baseline=(2011, "2013-06"), **place)
     assert cycle["count"].values.tolist() == [3] * 6 + [2] * 6
-    np.testing.assert_allclose(cycle[["spread", "standard_error"]].sel(month=1).to_array(), [12, 12 / np.sqrt(3)])
+    np.testing.assert_allclose(cycle[["spread", "standard_error"]].sel(month=1).to_dataarray(), [12, 12 / np.sqrt(3)])
     late = driftmean.anomalies(product, baseline=("2013-01", "2013-06"), **place).anomaly
     np.testing.assert_allclose(late[:12], [-24] * 6 + [np.nan] * 6)
 

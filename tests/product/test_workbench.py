@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import driftmean
 from driftmean import Flag, InputError
 from driftmean.cli import app
+from driftmean.months import MONTH
 from driftmean.product import Provenance, assemble, write_product
 
 AWKWARD = ('=HYPERLINK("x"), a\nb', r"<img src=x onerror=alert(1)> $\oops$")
@@ -34,9 +35,9 @@ def built(steps, names, sizes, **layout):
         means[f"{name}_standard_error"] = dims, np.full(step.shape, 0.25 * scale)
         means[f"{name}_flag"] = dims, np.zeros(step.shape, int)
     record = Provenance({"estimate": {"method": "anomaly"}}, {}, "", {"temperature": {"accepted": 9}})
-    months = np.datetime64("2011-01") + np.arange(72)
+    months = np.datetime64("2011-01") + np.arange(72) * MONTH
     layout = {"regions": ["east", "west"], "latitude_edges": [-10, 0, 30], "depths": [0]} | layout
-    return assemble(means, months=months, baseline=(months[0], months[-1]), attributes=record.attributes(), **layout)
+    return assemble(means, months=months, baseline=(months[0], months[-1]), **layout).assign_attrs(record.attributes())
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +99,7 @@ def test_a_product_that_was_cut_with_sel_keeps_its_own_labels(heat):
 
 @pytest.mark.parametrize(("start", "length", "name"), [("2010-12", 3, "2011-DJF"), ("2011-01", 12, "2011")])
 def test_seasons_and_years_are_named(start, length, name):
-    bounds = (np.datetime64(start) + np.array([[0, length]])).astype("M8[ns]")
+    bounds = (np.datetime64(start) + np.array([[0, length]]) * MONTH).astype("M8[ns]")
     mean = xr.DataArray([1.0], {"time": bounds[:, 0] + np.diff(bounds)[0] / 2})
     product = xr.Dataset({"t": mean, "t_standard_error": mean}, {"time_bounds": (("time", "bound"), bounds)})
     assert driftmean.to_table(product).time.item() == name
@@ -185,7 +186,7 @@ def test_a_map_runs_across_the_date_line(grid):
     corners = (tuple(path.vertices[0]) for path in cells.get_paths())
     assert dict(zip(corners, cells.get_array(), strict=True))[190, 0] == pytest.approx(500.2)
     assert 160 < axes.get_xlim()[0] < axes.get_xlim()[1] < 210
-    with pytest.raises(InputError, match="no time '2030-01' among 2011-01 … 2016-12"):
+    with pytest.raises(InputError, match="no time '2030-01' among 2011-01, 2011-02, …, 2016-12"):
         driftmean.plot_map(grid, time="2030-01")
     for options in ({"time": ["2011-01", "2011-02"]}, {"time": "2011-01", "field": "trend"}):
         with pytest.raises(InputError, match="one time"):

@@ -1,6 +1,6 @@
 """From the estimate of each partition to a labelled dataset, with anomalies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -32,7 +32,6 @@ def assemble(
     latitude_edges: ArrayLike,
     depths: ArrayLike,
     baseline: tuple[np.datetime64, np.datetime64],
-    attributes: Mapping[str, str] | None = None,
     longitude_edges: ArrayLike | None = None,
     layers: Sequence[tuple[float, float]] = (),
     period: Period = "month",
@@ -49,8 +48,6 @@ def assemble(
         What those axes stand for; `months` is of type datetime64[M]. With `longitude_edges`, the product is a map.
     baseline : pair of datetime64[M]
         The first and last month from which anomalies are measured.
-    attributes : mapping
-        Global attributes, which take precedence over the ones derived here.
     period, monthly
         What a step of `means` lasts and, if that is not a month, the monthly means behind it.
     """
@@ -85,7 +82,7 @@ def assemble(
         # CDO and ncview cannot read 64-bit integers.
         product[name] = means[name].dims, values.astype(np.int32) if values.dtype == np.int64 else values, description
     span = {"baseline_start": str(baseline[0]), "baseline_end": str(baseline[1])}
-    return product.assign_attrs(_discovery(product, periods) | span | dict(attributes or {}))
+    return product.assign_attrs(_discovery(product, periods) | span)
 
 
 def _seasonal_cycle(

@@ -4,11 +4,12 @@ import numpy as np
 import xarray as xr
 
 from driftmean.product.attributes import means_in, quantity_of
+from driftmean.product.labels import MOST_LISTED
+from driftmean.product.picking import PLACE_AXES
 from driftmean.product.provenance import Provenance
 from driftmean.product.summary import counted
 
 NEGLIGIBLE = 1e-6  # far below what any sensor resolves, and far above rounding
-MOST_LISTED = 12
 
 
 def describe_changes(old: xr.Dataset, new: xr.Dataset) -> list[str]:
@@ -61,7 +62,7 @@ def _moves(old: xr.Dataset, new: xr.Dataset, name: str) -> list[str]:
     if moved.size:
         lines[0] += f", by {np.sqrt((moved**2).mean()):.2g}{symbol} RMS, in {counted(moved.sizes['time'], 'month')}"
         worst = abs(moved).max(moved.dims[1:]).values
-        axes = [axis for axis in ("region", "total", "lat", "lon", "depth", "layer") if axis in moved.dims]
+        axes = [axis for axis in PLACE_AXES if axis in moved.dims]
         for index in sorted(np.argsort(-worst)[:MOST_LISTED]):
             month = moved.isel(time=index)
             largest = month.isel(abs(month).argmax(...))

@@ -9,21 +9,21 @@ import xarray as xr
 
 from driftmean.errors import InputError
 from driftmean.months import MONTH
-from driftmean.product.labels import limits
+from driftmean.product.labels import month_limits
 from driftmean.product.picking import Product, pick
 from driftmean.product.trend_fit import FEWEST_YEARS, fit_trends
 
 logger = logging.getLogger(__name__)
 
 MONTHS_PER_DECADE = 120
-Period = Sequence[str | int]
+Span = Sequence[str | int]  # a first and a last month or year
 
 
 def trends(
     product: Product,
     variable: str | None = None,
     *,
-    period: Period | None = None,
+    period: Span | None = None,
     confidence: float = 0.95,
     **where: Any,
 ) -> xr.Dataset:
@@ -62,13 +62,13 @@ def trends(
     return result
 
 
-def trends_of(data: xr.Dataset, period: Period | None = None, confidence: float = 0.95) -> xr.Dataset:
+def trends_of(data: xr.Dataset, period: Span | None = None, confidence: float = 0.95) -> xr.Dataset:
     """`trends`, for a result of `pick`."""
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}")
     data = _within(data, period, "period").sortby("time")
     values, errors = (part.transpose(..., "time") for part in (data.value, error_of_change(data)))
-    months = _first_months(data).astype(int)
+    months = month_limits(data)[0].astype(int)
     if not np.diff(months).all():
         raise InputError("a trend needs each month once, but the time axis repeats one")
     rows = (array.values.reshape(-1, len(months)) for array in (values, errors))
@@ -81,7 +81,7 @@ def trends_of(data: xr.Dataset, period: Period | None = None, confidence: float 
 
 
 def seasonal_cycle(
-    product: Product, variable: str | None = None, *, baseline: Period | None = None, **where: Any
+    product: Product, variable: str | None = None, *, baseline: Span | None = None, **where: Any
 ) -> xr.Dataset:
     """Average each calendar month over a baseline.
 
@@ -109,7 +109,7 @@ def seasonal_cycle(
     return cycle_of(pick(product, variable, **where), baseline)
 
 
-def cycle_of(data: xr.Dataset, baseline: Period | None = None) -> xr.Dataset:
+def cycle_of(data: xr.Dataset, baseline: Span | None = None) -> xr.Dataset:
     """`seasonal_cycle`, for a result of `pick`."""
     data = _baseline(data, baseline)
     years, error = _by_month(data, data.value), _by_month(data, data.standard_error).mean()
@@ -127,7 +127,7 @@ def cycle_of(data: xr.Dataset, baseline: Period | None = None) -> xr.Dataset:
 
 
 def anomalies(
-    product: Product, variable: str | None = None, *, baseline: Period | None = None, **where: Any
+    product: Product, variable: str | None = None, *, baseline: Span | None = None, **where: Any
 ) -> xr.Dataset:
     """Take from each value the mean of its calendar month over a baseline.
 
@@ -188,19 +188,12 @@ def _recurring_variance(data: xr.Dataset) -> xr.DataArray:
 
 def _in_own_baseline(data: xr.Dataset) -> xr.DataArray:
     start, end = (np.datetime64(data.attrs.get(f"baseline_{side}", "NaT"), "M") for side in ("start", "end"))
-    return xr.DataArray((_first_months(data) >= start) & (_last_months(data) <= end), {"time": data.time.variable})
-
-
-def _first_months(data: xr.Dataset) -> np.ndarray:
-    return limits(data, "time")[:, 0].astype("datetime64[M]")
-
-
-def _last_months(data: xr.Dataset) -> np.ndarray:
-    return np.maximum(limits(data, "time")[:, 1].astype("datetime64[M]") - MONTH, _first_months(data))
+    firsts, lasts = month_limits(data)
+    return xr.DataArray((firsts >= start) & (lasts <= end), {"time": data.time.variable})
 
 
 def _calendar_months(data: xr.Dataset) -> xr.DataArray:
-    return xr.DataArray(_first_months(data).astype(int) % 12 + 1, {"time": data.time.variable}, name="month")
+    return xr.DataArray(month_limits(data)[0].astype(int) % 12 + 1, {"time": data.time.variable}, name="month")
 
 
 def _by_month(data: xr.Dataset, values: xr.DataArray) -> Any:
@@ -212,20 +205,21 @@ def _each_time(cycle: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
 
 
 def _span(data: xr.Dataset) -> str:
-    return f"{_first_months(data).min()} to {_last_months(data).max()}"
+    firsts, lasts = month_limits(data)
+    return f"{firsts.min()} to {lasts.max()}"
 
 
 def _units(variable: xr.DataArray) -> dict[str, str]:
     return {"units": variable.attrs.get("units", "1")}
 
 
-def _baseline(data: xr.Dataset, baseline: Period | None) -> xr.Dataset:
+def _baseline(data: xr.Dataset, baseline: Span | None) -> xr.Dataset:
     if baseline is None and "baseline_start" in data.attrs:
         baseline = data.baseline_start, data.baseline_end
     return _within(data, baseline, "baseline")
 
 
-def _within(data: xr.Dataset, period: Period | None, label: str) -> xr.Dataset:
+def _within(data: xr.Dataset, period: Span | None, label: str) -> xr.Dataset:
     """The steps of time that lie wholly in a period."""
     if period is None:
         return data
@@ -235,10 +229,11 @@ def _within(data: xr.Dataset, period: Period | None, label: str) -> xr.Dataset:
         raise InputError(f'{label} must be a first and last month, like ("2005-01", "2014-12"): {period!r}') from None
     start = first.astype("datetime64[M]")
     stop = last.astype("datetime64[M]") + MONTH * (12 if last.dtype == "datetime64[Y]" else 1)
-    inside = (_first_months(data) >= start) & (_last_months(data) < stop)
+    firsts, lasts = month_limits(data)
+    inside = (firsts >= start) & (lasts < stop)
     if not inside.any():
         raise InputError(f"the {label} {first} to {last} holds none of the product, which runs from {_span(data)}")
-    if start < _first_months(data).min() or stop > _last_months(data).max() + MONTH:
+    if start < firsts.min() or stop > lasts.max() + MONTH:
         logger.warning("The product covers only part of the %s %s to %s: %s", label, first, last, _span(data))
     return data.isel(time=inside)
 

@@ -23,6 +23,7 @@ _UNITS = {
     "J m-3": Unit("MJ m⁻³", 1e-6),
 }
 SEASONS = {12: "DJF", 3: "MAM", 6: "JJA", 9: "SON"}
+MOST_LISTED = 12
 
 
 def unit_of(variable: xr.DataArray) -> Unit:
@@ -63,6 +64,12 @@ def limits(data: xr.Dataset, axis: str) -> np.ndarray:
     return np.stack([data[axis].values] * 2, axis=-1)
 
 
+def month_limits(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last month of each step of time, as datetime64[M]."""
+    first, end = limits(data, "time").astype("datetime64[M]").T
+    return first, np.maximum(end - MONTH, first)
+
+
 def step_names(data: xr.Dataset, axis: str) -> list[str]:
     """Name each step along an axis: "pacific", "10°S–10°N", "0–700 m", "2010-07"."""
     ends = limits(data, axis).reshape(-1, 2)
@@ -75,6 +82,12 @@ def step_names(data: xr.Dataset, axis: str) -> list[str]:
     if axis == "layer":
         return [f"{top:g}–{bottom:g} m" for top, bottom in ends]
     return [str(value) for value in np.atleast_1d(data[axis].values)]
+
+
+def listed_steps(data: xr.Dataset, axis: str, separator: str = ", ") -> str:
+    """Name the steps along an axis in one line, without the middle ones if there are many."""
+    names = step_names(data, axis)
+    return separator.join(names if len(names) <= MOST_LISTED else [*names[:2], "…", names[-1]])
 
 
 def _period_name(start: np.datetime64, end: np.datetime64) -> str:

@@ -28,16 +28,16 @@ class NotAProduct(InputError):
     """The file is sound NetCDF, but not a product that this release knows."""
 
 
-def write_product(product: xr.Dataset, path: Path, scratch: Path | None = None) -> None:
-    """Save a product as CF NetCDF. An earlier file at `path` stays whole until the new one is.
-
-    The draft is written in `scratch`, which must be on the same file system, or else beside `path`.
-    """
-    write_products({path: product}, scratch)
+def write_product(product: xr.Dataset, path: Path) -> None:
+    """Save a product as CF NetCDF. An earlier file at `path` stays whole until the new one is."""
+    write_products({path: product})
 
 
 def write_products(products: Mapping[Path, xr.Dataset], scratch: Path | None = None) -> None:
-    """Save products as `write_product` does. None is put in place until all are written; the first goes last."""
+    """Save products as `write_product` does. None is put in place until all are written; the first goes last.
+
+    The drafts are written in `scratch`, which must be on the same file system, or else beside their paths.
+    """
     with ExitStack() as drafts:
         for path, product in products.items():
             _write(product, drafts.enter_context(written_aside(path, scratch)))

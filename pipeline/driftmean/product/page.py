@@ -19,6 +19,7 @@ from driftmean.product.attributes import means_in
 from driftmean.product.climate import trends_of
 from driftmean.product.labels import quantity_name, step_names, unit_of, with_margin
 from driftmean.product.picking import PLACE_AXES, Product, as_dataset, pick
+from driftmean.product.plots.canvas import save
 from driftmean.product.provenance import Provenance
 from driftmean.product.tidy import replacing
 
@@ -105,7 +106,7 @@ def _section(product: xr.Dataset, name: str) -> dict[str, Any]:
 
 def _png(figure: Figure) -> str:
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=100)
+    save(figure, image, "png", dpi=100)
     return base64.b64encode(image.getvalue()).decode()
 
 

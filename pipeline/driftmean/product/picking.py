@@ -9,9 +9,8 @@ import numpy as np
 import xarray as xr
 
 from driftmean.errors import InputError
-from driftmean.months import MONTH
 from driftmean.product.attributes import means_in
-from driftmean.product.labels import limits, step_names
+from driftmean.product.labels import limits, listed_steps, month_limits, step_names
 from driftmean.product.netcdf import open_product
 
 Product = xr.Dataset | str | os.PathLike[str]
@@ -21,7 +20,6 @@ _COMPANIONS = (
     "standard_error", "anomaly", "flag", "count", "float_count", "effective_count", "coverage", "delayed_mode_share",
     "extrapolation_error",
 )  # fmt: skip
-_MOST_LISTED = 12
 
 
 def as_dataset(product: Product) -> xr.Dataset:
@@ -74,29 +72,28 @@ def pick(product: Product, variable: str | None = None, **where: Any) -> xr.Data
 
 
 def _find(data: xr.Dataset, axis: str, wanted: Any) -> int:
-    names, ends = step_names(data, axis), limits(data, axis)
-    text = str(wanted).strip()
+    names, text = step_names(data, axis), str(wanted).strip()
     found = np.flatnonzero([name == text for name in names])
     if not found.size:
         found = np.flatnonzero([name.casefold() == text.casefold() for name in names])
     try:
         if not found.size:
-            found = np.flatnonzero(_holds(axis, data[axis].values, ends, text))
+            found = np.flatnonzero(_holds(data, axis, text))
     except ValueError:
         pass  # not a number or a date, which the message below covers
     if not found.size:
-        listed = ", ".join(names) if len(names) <= _MOST_LISTED else f"{names[0]} … {names[-1]}"
-        raise InputError(f"there is no {axis} {wanted!r} among {listed}")
+        raise InputError(f"there is no {axis} {wanted!r} among {listed_steps(data, axis)}")
     return int(found[-1])  # on an edge, the band to the north or east
 
 
-def _holds(axis: str, values: np.ndarray, ends: np.ndarray, text: str) -> np.ndarray:
+def _holds(data: xr.Dataset, axis: str, text: str) -> np.ndarray:
     """Which steps of an axis a number, a date or a pair of depths falls in."""
     if axis == "time":
         if not re.match(r"\d{4}-\d\d", text):
             raise ValueError
-        month, (start, end) = np.datetime64(text[:7]), ends.astype("datetime64[M]").T
-        return (start <= month) & (month < np.maximum(end, start + MONTH))
+        month, (first, last) = np.datetime64(text[:7]), month_limits(data)
+        return (first <= month) & (month <= last)
+    ends = limits(data, axis)
     if axis == "layer":
         top, bottom = map(float, re.findall(r"[\d.]+", text))
         return (ends == (top, bottom)).all(axis=1)
@@ -104,4 +101,4 @@ def _holds(axis: str, values: np.ndarray, ends: np.ndarray, text: str) -> np.nda
         return (ends[:, 0] <= float(text)) & (float(text) <= ends[:, 1])
     if axis == "lon":
         return (float(text) - ends[:, 0]) % 360 < ends[:, 1] - ends[:, 0]
-    return values == float(text) if axis == "depth" else np.zeros(len(values), bool)
+    return data.depth.values == float(text) if axis == "depth" else np.zeros(len(ends), bool)

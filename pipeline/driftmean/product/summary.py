@@ -17,8 +17,7 @@ def summarise(product: xr.Dataset) -> list[str]:
     lines = [f"{first} to {last}: " + ", ".join(sizes)]
     cast_counts = Provenance.of(product).cast_counts
     for name in _distinct_means(product):
-        flags, error = product[f"{name}_flag"].values, product[f"{name}_standard_error"]
-        flags = flags[flags & Flag.NO_SEA == 0]
+        flags, error = _wet_flags(product, name), product[f"{name}_standard_error"]
         filled = f"{name}: {int(product[name].count()):,} of {counted(flags.size, 'mean')} filled"
         if error.count():
             median = float(error.median())
@@ -27,9 +26,19 @@ def summarise(product: xr.Dataset) -> list[str]:
         if name in cast_counts:
             lines.append(f"  casts at {product.depth[0]:g} m: {tally(cast_counts[name])}")
         if flags.any():
-            raised = {key.lower(): np.count_nonzero(flags & flag) for key, flag in Flag.__members__.items()}
-            lines.append(f"  means flagged: {tally(raised)}")
+            lines.append(f"  means flagged: {flag_tally(product, name)}")
     return lines
+
+
+def flag_tally(product: xr.Dataset, name: str) -> str:
+    """List how many of a variable's means carry each flag, leaving out places without water."""
+    flags = _wet_flags(product, name)
+    return tally({key.lower(): np.count_nonzero(flags & flag) for key, flag in Flag.__members__.items()})
+
+
+def _wet_flags(product: xr.Dataset, name: str) -> np.ndarray:
+    flags = product[f"{name}_flag"].values
+    return flags[flags & Flag.NO_SEA == 0]
 
 
 def _distinct_means(product: xr.Dataset) -> list[str]:

@@ -3,6 +3,7 @@
 import io
 import textwrap
 from importlib import metadata
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
 
 from driftmean.errors import InputError
 from driftmean.product.labels import quantity_name, step_names, unit_of
@@ -116,6 +118,20 @@ def panels(
         elif row == cells[cells[:, 1] == column, 0].max():
             axes.tick_params(labelbottom=True)
     return figure, result
+
+
+def save(figure: Figure, target: Path | io.BytesIO, file_format: str, dpi: int, **options: Any) -> None:
+    """Write a figure that is of no further use, in about half the time of `savefig`, which mostly works out ticks."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if not axis.get_label_text():
+            axis.set_label_coords(0.5, 0.5)  # or room is sought for it
+        if isinstance(axis.get_major_locator(), AutoDateLocator):
+            axis.set_major_locator(FixedLocator(axis.get_majorticklocs().tolist()))
+    figure.set_dpi(dpi)
+    if layout := figure.get_layout_engine():  # left to `savefig`, this costs a whole trial drawing
+        layout.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(target, format=file_format, dpi=dpi, **options)
 
 
 def date_axis(axes: Axes) -> None:

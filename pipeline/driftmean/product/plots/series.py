@@ -9,9 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from driftmean.errors import InputError
-from driftmean.months import MONTH
 from driftmean.product.climate import cycle_of, error_of_change, trends_of
-from driftmean.product.labels import SEASONS, limits, unit_of, with_margin
+from driftmean.product.labels import SEASONS, limits, month_limits, unit_of, with_margin
 from driftmean.product.picking import Product
 from driftmean.product.plots.canvas import BLUE, ORANGE, Z_95, choose, date_axis, panels, plain, shown
 
@@ -102,9 +101,9 @@ def _matched(other: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
     """Someone else's means at the places and times of `data`, whichever day of a month they are dated."""
     try:
         other = other.sel({axis: data[axis].values for axis in other.dims if axis != "time"})
-        starts, ends = limits(data, "time").astype("datetime64[M]").T[..., None]
+        first, last = month_limits(data)
         months = other.time.values.astype("datetime64[M]")
-        steps, own = np.nonzero((starts <= months) & (months < np.maximum(ends, starts + MONTH)))
+        steps, own = np.nonzero((first[:, None] <= months) & (months <= last[:, None]))
         other = other.isel(time=own).reset_coords(drop=True)
     except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(f"compare must be a DataArray with dates and the places of {data.variable}") from None
