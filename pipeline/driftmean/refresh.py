@@ -3,16 +3,17 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import xarray as xr
 
 from driftmean.errors import InputError
 from driftmean.estimate.periods import Period
 from driftmean.files import locked, read_note, size_and_time, write_note
-from driftmean.making import make_products
 from driftmean.product import NotAProduct, Provenance, describe_changes, open_product
+from driftmean.product.attributes import means_in
 from driftmean.product.netcdf import write_products
+from driftmean.product.summary import flag_tally, tally
 from driftmean.study import Study
 from driftmean.workers import software_digest
 
@@ -24,27 +25,29 @@ def refresh(study: Study) -> xr.Dataset:
     path, note = study.product_path, study.cache.folder / "product.json.gz"
     with locked(study.cache.folder):
         paths = {period: study.path_for(period) for period in ("month", *study.settings.estimate.roll_ups)}
-        previous, *others = map(_previous, paths.values())
-        recipe = (
-            study.settings.model_dump(mode="json"),
-            {str(file): checksum for file, checksum in study.checksums.items()},
-            software_digest(),
-        )
+        earlier = [_previous(file) for file in paths.values()]
+        previous = earlier[0]
+        recipe = recipe_of(study)
         study.cache.keep_only(study.checksums.values())
         _warn_of_leftovers(study, paths)
-        sound = all(product is not None for product in others)
+        sound = all(product is not None for product in earlier)
         if previous is not None and sound and read_note(note).get("stamps") == _stamps(paths):
             record = Provenance.of(previous)
             if (record.settings, record.inputs, record.code) == recipe:
                 logger.info("Nothing has changed: %s is up to date", path)
                 return previous
 
+        from driftmean.making import make_products  # slow to import, and most runs under cron end above
+
         # The polygons come first: a mistake in them should not wait for the casts to be read.
         layout = study.layout
         products, gross_errors = make_products(
             study.casts, layout, study.months, study.baseline, study.settings.estimate
         )
-        attributes = Provenance(*recipe, _cast_counts(study, gross_errors)).attributes()
+        cast_counts = _cast_counts(study, gross_errors)
+        if previous is not None:
+            _refuse_to_empty(path, previous, products["month"], cast_counts)
+        attributes = Provenance(*recipe, cast_counts).attributes()
         attributes |= study.settings.output.model_dump(exclude={"path"}, exclude_none=True)
         write_products(
             {file: products[period].assign_attrs(attributes) for period, file in paths.items()}, study.cache.folder
@@ -57,6 +60,12 @@ def refresh(study: Study) -> xr.Dataset:
         if previous is not None:
             _report_changes(previous, product)
         return product
+
+
+def recipe_of(study: Study) -> tuple[dict[str, Any], dict[str, str], str]:
+    """All that a result depends on: the settings, inputs and code of its `Provenance`."""
+    inputs = {str(file): checksum for file, checksum in study.checksums.items()}
+    return study.settings.model_dump(mode="json"), inputs, software_digest()
 
 
 def _stamps(paths: dict[Period, Path]) -> list[list[int]]:
@@ -82,6 +91,17 @@ def _previous(path: Path) -> xr.Dataset | None:
     except InputError as error:
         logger.warning("%s. It will be made anew.", error)
         return None
+
+
+def _refuse_to_empty(path: Path, old: xr.Dataset, new: xr.Dataset, cast_counts: dict[str, dict[str, int]]) -> None:
+    """Keep a product whose means, or all those of one variable, would give way to NaN: the input is likely wrong."""
+    had, has = ([name for name in means_in(product) if product[name].count()] for product in (old, new))
+    for name, counts in cast_counts.items():
+        if name not in has and (name in had or (had and not has)):
+            raise InputError(
+                f"{path} is kept, because this run gives no {name} mean at all (casts: {tally(counts)}; means: "
+                f"{flag_tally(new, name)}). Check [input] and [partition], or delete the file to write it empty."
+            )
 
 
 def _report_changes(previous: xr.Dataset, product: xr.Dataset) -> None:

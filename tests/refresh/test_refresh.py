@@ -1,10 +1,14 @@
 import os
 import re
+import subprocess
+import sys
 
 import geopandas as gpd
+import netCDF4
 import pytest
 import xarray as xr
 
+from driftmean import InputError, open_product
 from driftmean.ingest import cache, read_file
 from driftmean.study import Study
 from projects import warm
@@ -69,6 +73,51 @@ def test_content_decides_and_not_times(project, work):
     assert project.raw(2011).stat().st_size == before.st_size
     assert "Inputs changed" in project.command().stdout
     assert work["read_file"][2:] == ["wod_pfl_2011.nc"]
+
+
+def test_a_run_with_nothing_to_do_leaves_the_estimator_unloaded(project):
+    project.run()
+    code = "import sys, driftmean; driftmean.run(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, project.config], text=True).split()
+    assert "driftmean.refresh" in modules
+    assert "driftmean.means" not in modules
+
+
+def test_a_run_without_any_mean_replaces_only_an_empty_product(project, small_archive):
+    project.configure(estimate={"roll_ups": ["year"]})
+    project.run()
+    before = {path: path.read_bytes() for path in project.product.parent.glob("*.nc")}
+    casts = small_archive[1].casts
+    casts[:3].to_csv(project.folder / "few.csv", index=False)
+    project.configure(input={"paths": ["few.csv"]})
+    for variable in ("temperature", "salinity"):
+        project.configure(estimate={"variables": [variable]})
+        result = project.command()
+        assert result.exit_code == 2
+        assert re.search(rf"sst\.nc is kept.* no {variable} mean.* 3 accepted.* no_casts.* delete", result.stderr)
+        assert [path.read_bytes() == data for path, data in before.items()] == [True, True]
+
+    project.product.unlink()
+    for rows in (3, 4):  # with no product, and then with an empty one
+        casts[:rows].to_csv(project.folder / "few.csv", index=False)
+        result = project.command()
+        assert (result.exit_code, "Wrote" in result.stdout) == (0, True)
+        assert "No salinity mean could be given" in result.stderr
+
+
+def test_one_variable_is_not_emptied_beside_a_sound_one(project):
+    project.configure(estimate={"variables": ["temperature", "salinity"], "method": "paper"})
+    project.run()
+    for year in (2010, 2011):
+        with netCDF4.Dataset(project.raw(year), "a") as file:
+            file["Salinity_WODflag"][:] = 1
+    with pytest.raises(InputError, match="no salinity mean"):
+        project.run()
+    assert open_product(project.product).salinity.count() > 0
+    project.product.unlink()
+    project.run()
+    warm(project.raw(2011), 0.5)
+    assert "Wrote" in project.command().stdout  # its salinity was empty already
 
 
 def test_any_part_of_a_shapefile_counts_as_an_input(project):
