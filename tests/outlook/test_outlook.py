@@ -17,6 +17,7 @@ import driftmean
 from checkers import cdo, failed_checks
 from driftmean import InputError, coverage_outlook
 from driftmean.cli import app
+from driftmean.months import MONTH
 from driftmean.outlook.fleet import count_statistics, forecast_fleet
 from driftmean.outlook.launch import map_launches
 from driftmean.outlook.model import learn
@@ -70,7 +71,7 @@ def test_counts_match_what_the_simulated_floats_went_on_to_do(casts):
     fleet = forecast_fleet(learn(past, layout.land), past, layout, 24, np.random.default_rng(0))
     launched = np.isin(whole.number, whole.number[whole.month <= past.today])
     for lead in (0, 12, 24):
-        rows = launched & (whole.month == past.today + lead)
+        rows = launched & (whole.month == past.today + lead * MONTH)
         actual = np.array([len(members) for members in layout.members(whole.lon[rows], whole.lat[rows])])
         # The floats' luck and the error of the learnt death rate each give the total a spread of 2 %.
         assert fleet.float_count[lead].sum() == pytest.approx(actual.sum(), rel=0.05 if lead else 1e-9)

@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driftmean import InputError
-from driftmean.outlook.coast import is_clear, land_pixels, off_shore
+from driftmean.months import MONTH
+from driftmean.outlook.coast import is_clear, land_pixels, off_shore, sea_room
+from driftmean.outlook.grid import grid_cell
 from driftmean.outlook.model import LAT, LON, learn
 from driftmean.outlook.survival import learn_survival
 from driftmean.outlook.tracks import monthly_tracks
@@ -14,7 +16,7 @@ from driftmean.simulate import simulate
 from driftmean.simulate.fleet import CYCLE_DAYS, LIFE_DAYS
 
 WATER_WORLD = shapely.MultiPolygon()
-START = np.datetime64("2010-01")
+START, DAY = np.datetime64("2010-01"), np.timedelta64(1, "D")
 MONTHLY_RISK = 1 - (1 - CYCLE_DAYS / LIFE_DAYS) ** (30.44 / CYCLE_DAYS)
 
 
@@ -25,8 +27,8 @@ def casts_of(lives, lat=0.0, lon=-140.0, east=0.0):
         for platform, months in enumerate(lives)
         for month in months
         for time in (
-            *((START + month).astype("M8[D]") + np.array([0, 10, 20])),
-            (START + month + 1).astype("M8[D]") - 1,
+            *(START + month * MONTH + np.array([0, 10, 20]) * DAY),
+            START + (month + 1) * MONTH - DAY,
         )
     ]
     return pd.DataFrame(rows, columns=["time", "lon", "lat", "platform"])
@@ -81,9 +83,10 @@ def test_the_luck_of_the_oldest_few_does_not_set_the_future():
         launch = np.r_[np.zeros(700, int), rng.integers(1, 36, 1000)]
         life = np.minimum(rng.geometric(MONTHLY_RISK, len(launch)), 36 - launch)
         platform = np.arange(len(launch)).repeat(life)
-        month = START + launch[platform] + np.arange(len(platform)) - np.searchsorted(platform, platform)
-        time = month.astype("M8[D]") + rng.integers(0, 28, len(month))
-        time[month == START + 35] = np.datetime64("2012-12-31") - rng.integers(0, 31, (month == START + 35).sum())
+        month = START + (launch[platform] + np.arange(len(platform)) - np.searchsorted(platform, platform)) * MONTH
+        time = month + rng.integers(0, 28, len(month)) * DAY
+        last = month == START + 35 * MONTH
+        time[last] = np.datetime64("2012-12-31") - rng.integers(0, 31, last.sum()) * DAY
         tracks = monthly_tracks(pd.DataFrame({"time": time, "lon": 0.0, "lat": 0.0, "platform": platform}))
         rows = tracks.month == tracks.today
         age = tracks.age[rows] + np.arange(24)[:, None]
@@ -101,7 +104,8 @@ def test_old_floats_can_be_learnt_to_die_faster():
 
 
 def test_the_order_of_the_casts_changes_nothing(simulated):
-    tracks, shuffled = monthly_tracks(simulated), monthly_tracks(simulated.sample(frac=1, random_state=0))
+    casts = pd.concat([simulated, simulated[:500].eval("lat = lat + 0.1"), simulated[:500].eval("lon = lon / 2")])
+    tracks, shuffled = monthly_tracks(casts), monthly_tracks(casts.sample(frac=1, random_state=0))
     np.testing.assert_equal(vars(tracks), vars(shuffled))
 
 
@@ -148,6 +152,16 @@ def test_moves_are_stopped_by_land_and_by_nothing_else(dry, seed):
     distance = LAND.distance(shapely.linestrings(ends))
     assert not clear[distance == 0].any()
     assert clear[distance > 0.15].all()
+
+
+def test_no_move_within_the_sea_room_meets_land(dry):
+    rng = np.random.default_rng(0)
+    starts = rng.uniform(-8, 8, (2000, 2))
+    room = sea_room(dry).flat[grid_cell(*starts.T)]
+    starts, room = starts[room > 0], room[room > 0]
+    ends = starts + room[:, None] * rng.choice([-0.999, 0, 0.999], starts.shape)
+    assert all(is_clear(dry, dry, *start, *(end - start)) for start, end in zip(starts, ends, strict=True))
+    assert LAND.distance(shapely.points(ends)).min() < 0.6  # and the room is not needlessly small
 
 
 def test_a_float_at_the_shore_starts_from_the_water_beside_it(dry):

@@ -5,7 +5,7 @@ import shapely
 from numba import njit
 from scipy import ndimage
 
-from driftmean.outlook.sphere import GRID_SHAPE, grid_cell
+from driftmean.outlook.grid import GRID_SHAPE, grid_cell
 from driftmean.partition import floor_depth
 from driftmean.partition.dateline import polygons_of
 
@@ -37,6 +37,17 @@ def unvisited_shallows(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
     visited = np.zeros(GRID_SHAPE, bool)
     visited.flat[grid_cell(lon[grounded], lat[grounded])] = True
     return shallow & ~visited.repeat(PER_DEGREE, axis=0).repeat(PER_DEGREE, axis=1)
+
+
+def cells_with(pixels: np.ndarray) -> np.ndarray:
+    """Whether each grid cell holds any of these pixels."""
+    return pixels.reshape(-1, PER_DEGREE, COLUMNS).max(axis=1).reshape(*GRID_SHAPE, PER_DEGREE).max(axis=2)
+
+
+def sea_room(barred: np.ndarray) -> np.ndarray:
+    """For each grid cell, the whole degrees to a barred pixel, a pole or the date line. Shorter moves are clear."""
+    free = np.pad(~cells_with(barred), 1)
+    return ndimage.distance_transform_cdt(free, "chessboard")[1:-1, 1:-1] - 1
 
 
 def off_shore(dry: np.ndarray, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ import xarray as xr
 
 from driftmean.estimate.gaps import NEAR_KM
 from driftmean.estimate.support import LEAST_COVERAGE
+from driftmean.months import MONTH
 from driftmean.outlook.fleet import FleetOutlook
 from driftmean.outlook.launch import KNOWN_KM, LaunchMap
 from driftmean.partition import Layout
@@ -39,7 +40,7 @@ def as_dataset(
 ) -> xr.Dataset:
     """Label the results, with time running from `today`."""
     months = len(fleet.float_count)
-    month_edges = (today + np.arange(months + 1)).astype("datetime64[ns]")
+    month_edges = (today + np.arange(months + 1) * MONTH).astype("datetime64[ns]")
     outlook = xr.Dataset(coords={"region": ("region", list(layout.names), COORDINATES["region"])})
     for name, edges, attributes in [
         ("time", month_edges, COORDINATES["time"]),

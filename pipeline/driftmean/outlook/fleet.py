@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 
 from driftmean.estimate.casts import on_sphere
 from driftmean.estimate.gaps import NEAR_KM
+from driftmean.outlook.grid import grid_cell, grid_in_space
 from driftmean.outlook.model import LAT, LON, FloatModel
-from driftmean.outlook.sphere import grid_cell, grid_in_space
 from driftmean.outlook.tracks import Tracks
 from driftmean.partition import Layout
 from driftmean.partition.mesh import STEP_KM

@@ -4,6 +4,7 @@ import logging
 import os
 from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -22,8 +23,10 @@ from driftmean.outlook.model import learn
 from driftmean.outlook.tracks import monthly_tracks
 from driftmean.partition import Layout
 from driftmean.product import NotAProduct, Provenance, open_product, write_product
+from driftmean.product.plots.canvas import save
+from driftmean.refresh import recipe_of
 from driftmean.study import Study
-from driftmean.workers import computing, software_digest
+from driftmean.workers import computing
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +62,7 @@ def coverage_outlook(
     seed : int
         Of the particles.
     workers : int, optional
-        How many threads read the files.
+        How many threads to use. The default is one for each core.
 
     Returns
     -------
@@ -105,15 +108,18 @@ def coverage_outlook(
         if (span := int((tracks.today - tracks.month.min()).astype(int)) + 1) < months:
             logger.warning("The tracks span only %d months, and older floats may die faster than these did", span)
         with progress.bar("Following particles"):
-            fleet = forecast_fleet(model, tracks, layout, months, fleet_rng)
-            launches = map_launches(model, layout, chosen, months, launch_rng)
+            fleet, launches = dask.compute(
+                dask.delayed(lambda: forecast_fleet(model, tracks, layout, months, fleet_rng))(),
+                dask.delayed(lambda: map_launches(model, layout, chosen, months, launch_rng))(),
+                scheduler="threads",
+            )
 
         outlook = as_dataset(fleet, launches, layout, chosen, tracks.today).assign_attrs(_provenance(study, seed))
         if settings.output.title:  # which may say that the floats are simulated
             outlook.attrs["title"] += f": {settings.output.title}"
         with written_aside(path.with_suffix(".png")) as draft:
             figure = draw(outlook, layout.land, settings.output.title)
-            figure.savefig(draft, format="png", dpi=110, metadata={"Software": FIGURE_MARK})
+            save(figure, draft, "png", dpi=110, metadata={"Software": FIGURE_MARK})
             write_product(outlook, path)
     logger.info("Wrote %s and %s", path, path.with_suffix(".png").name)
     return open_product(path)
@@ -170,10 +176,8 @@ def _identified_casts(study: Study) -> pd.DataFrame:
 
 
 def _provenance(study: Study, seed: int) -> dict[str, str]:
-    inputs = {str(file): checksum for file, checksum in study.checksums.items()}
-    record = Provenance(study.settings.model_dump(mode="json"), inputs, software_digest(), study.cast_counts)
-    attributes = record.attributes()
-    credits = study.settings.output.model_dump(exclude={"path", "title", "summary"}, exclude_none=True)
+    attributes = Provenance(*recipe_of(study), study.cast_counts).attributes()
+    credits = study.settings.output.model_dump(exclude={"path", "title"}, exclude_none=True)
     return (
         attributes
         | credits

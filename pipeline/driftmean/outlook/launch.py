@@ -36,16 +36,18 @@ def map_launches(model: FloatModel, layout: Layout, region: int, months: int, rn
         if rows * columns <= MOST_BOXES:
             break
 
-    def is_inside(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
-        inside = np.zeros(len(lon), bool)
-        inside[casts_within([layout.outlines[region]], (), lon, lat)[0]] = True
-        return inside & (lat >= south) & (lat <= north)
+    inside = np.zeros(0, bool)
 
     def observe(states: np.ndarray) -> np.ndarray:
-        return is_inside(states[:, LON], states[:, LAT])
+        nonlocal inside
+        lon, lat = states[:, LON], states[:, LAT]
+        inside = np.zeros(len(states), bool)
+        inside[casts_within([layout.outlines[region]], (), lon, lat)[0]] = True
+        inside &= (lat >= south) & (lat <= north)
+        return inside
 
     def log_potential(states: np.ndarray) -> np.ndarray:
-        return np.where(observe(states), model.log_survival(states), -np.inf)
+        return np.where(inside, model.log_survival(states), -np.inf)
 
     starts = model.states(cells.lon, cells.lat)
     known = model.origins.query(on_sphere(cells.lon, cells.lat))[0] <= KNOWN_KM

@@ -11,9 +11,9 @@ from scipy.spatial import KDTree
 
 from driftmean.errors import InputError
 from driftmean.estimate.casts import on_sphere
-from driftmean.outlook.coast import is_clear, land_pixels, off_shore, pixel, unvisited_shallows
+from driftmean.outlook.coast import cells_with, is_clear, land_pixels, off_shore, pixel, sea_room, unvisited_shallows
+from driftmean.outlook.grid import grid_cell, grid_in_space
 from driftmean.outlook.particles import ParticleEstimate, feynman_kac
-from driftmean.outlook.sphere import grid_cell, grid_in_space
 from driftmean.outlook.survival import Survival, learn_survival
 from driftmean.outlook.tracks import Tracks
 from driftmean.partition.members import wrap
@@ -46,6 +46,8 @@ class FloatModel:
         Where the steps began, and for each grid cell the nearest of them.
     dry, shallow
         The pixels of land, and of shallows that floats keep out of.
+    room
+        For each grid cell, how many degrees a float can go each way without meeting either.
     """
 
     steps: np.ndarray
@@ -54,6 +56,7 @@ class FloatModel:
     neighbours: np.ndarray
     dry: np.ndarray
     shallow: np.ndarray
+    room: np.ndarray
     survival: Survival
 
     def states(
@@ -67,12 +70,11 @@ class FloatModel:
         return self.dry[pixel(states[:, LON], states[:, LAT])]
 
     def move(self, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Draw from M, in place."""
-        switches, picks = rng.random(len(states)) < SWITCH_CHANCE, rng.random(len(states))
-        picks = self.neighbours[
-            grid_cell(states[:, LON], states[:, LAT]), (picks * self.neighbours.shape[1]).astype(int)
-        ]
-        _move(states, switches, picks, self.steps, self.following, self.dry, self.shallow)
+        """Draw from M, in place. A track is copied for months on end, as an eddy outlasts a month."""
+        anew = np.flatnonzero((rng.random(len(states)) < SWITCH_CHANCE) | (states[:, NEXT_STEP] == NO_STEP))
+        picks = rng.integers(self.neighbours.shape[1], size=len(anew))
+        states[anew, NEXT_STEP] = self.neighbours[grid_cell(states[anew, LON], states[anew, LAT]), picks]
+        _move(states, self.steps, self.following, self.dry, self.shallow, self.room)
         return states
 
     def log_survival(self, states: np.ndarray) -> np.ndarray:
@@ -88,7 +90,7 @@ class FloatModel:
         observe: OfStates,
         log_potential: OfStates | None = None,
     ) -> ParticleEstimate:
-        """Run particles from each start. `observe` is φ, and sees the states of month 0, 1 and so on, in turn."""
+        """Run particles from each start. `observe` is φ, and sees the states of month 0, 1 and so on, before U."""
         return feynman_kac(
             starts,
             self.move,
@@ -126,14 +128,19 @@ def learn(tracks: Tracks, land: shapely.Geometry) -> FloatModel:
     survival = learn_survival(tracks)
     if survival.deaths < FEW_DEATHS:
         logger.warning("Only %.0f floats have died in the record, so their lifetime is poorly known", survival.deaths)
-    origins = KDTree(on_sphere(tracks.lon[rows], tracks.lat[rows]))
+    origins = KDTree(on_sphere(tracks.lon[rows], tracks.lat[rows]), 64, compact_nodes=False, balanced_tree=False)
+    dry, shallow = land_pixels(land), unvisited_shallows(tracks.lon, tracks.lat)
+    wet = cells_with(~dry).ravel()  # a particle in any other cell is stuck, whatever step it picks
+    neighbours = np.zeros((len(wet), min(NEIGHBOURS, len(rows))), np.int32)
+    neighbours[wet] = origins.query(grid_in_space()[wet], neighbours.shape[1])[1]
     return FloatModel(
         steps=np.column_stack([east[rows], north[rows]]),
         following=np.where(np.diff(rows, append=-1) == 1, np.arange(len(rows)) + 1, NO_STEP),
         origins=origins,
-        neighbours=origins.query(grid_in_space(), min(NEIGHBOURS, len(rows)))[1].astype(np.int32),
-        dry=land_pixels(land),
-        shallow=unvisited_shallows(tracks.lon, tracks.lat),
+        neighbours=neighbours,
+        dry=dry,
+        shallow=shallow,
+        room=sea_room(dry | shallow),
         survival=survival,
     )
 
@@ -141,22 +148,21 @@ def learn(tracks: Tracks, land: shapely.Geometry) -> FloatModel:
 @njit(cache=True, nogil=True)
 def _move(
     states: np.ndarray,
-    switches: np.ndarray,
-    picks: np.ndarray,
     steps: np.ndarray,
     following: np.ndarray,
     dry: np.ndarray,
     shallow: np.ndarray,
+    room: np.ndarray,
 ) -> None:
-    """Copy one track for months on end: an eddy outlasts a month, so independent steps would spread too slowly."""
+    """Take each state's next step, unless the way is barred."""
     for i in range(len(states)):
         lon, lat, step = states[i, LON], states[i, LAT], int(states[i, NEXT_STEP])
-        if step == NO_STEP or switches[i]:
-            step = picks[i]
         north = steps[step, 1]
         east = steps[step, 0] / max(np.cos(np.radians(lat + north / 2)), 0.01)
         states[i, AGE] += 1
         states[i, NEXT_STEP] = NO_STEP
-        if is_clear(dry, shallow, lon, lat, east, north):
-            states[i, LON], states[i, LAT] = (lon + east + 180) % 360 - 180, lat + north
+        has_room = max(abs(east), abs(north)) < room[min(int(lat + 90), 179), min(int(lon + 180), 359)]
+        if has_room or is_clear(dry, shallow, lon, lat, east, north):
+            states[i, LON] = lon + east if abs(lon + east) < 180 else (lon + east + 180) % 360 - 180
+            states[i, LAT] = lat + north
             states[i, NEXT_STEP] = following[step]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, special
 
-from driftmean.outlook.sphere import GRID_SHAPE, grid_cell
+from driftmean.outlook.grid import GRID_SHAPE, grid_cell
 from driftmean.outlook.tracks import Tracks
 
 OLDEST_YEARS = 6  # older floats are one class

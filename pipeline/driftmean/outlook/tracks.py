@@ -73,7 +73,8 @@ def monthly_tracks(casts: pd.DataFrame) -> Tracks:
 
     platform = pd.factorize(casts["platform"], sort=True)[0]
     lon, lat = wrap(casts["lon"].to_numpy()), casts["lat"].to_numpy(float)
-    order = np.lexsort((lat, lon, time, platform))
+    # The place only breaks ties. As the imaginary part it costs nothing, while a key of its own would need sorting.
+    order = np.lexsort((time.astype("datetime64[s]").astype(float) + 1j * (lon + lat / 1000), platform))
     order = order[months[order] <= today]
     month = months.astype(np.int64)
     fixes = order[(np.diff(platform[order], append=-1) != 0) | (np.diff(month[order], append=0) != 0)]
@@ -92,7 +93,7 @@ def monthly_tracks(casts: pd.DataFrame) -> Tracks:
     fix = np.repeat(np.arange(len(fixes)), np.where(returns, silence + 1, 1))
     since = np.arange(len(fix)) - np.searchsorted(fix, fix)
     number = (begins.cumsum() - 1)[fix]
-    launch, month = month[begins][number], month[fix] + since
+    launch, month = month[begins][number], month[fix] + since * MONTH
     return Tracks(
         today=today,
         month=month,
