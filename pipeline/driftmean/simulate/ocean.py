@@ -4,9 +4,11 @@ Its surface temperature is a sum of terms Re(pattern(lon, lat) × exp(i × frequ
 mean over any span of time has a closed form. Salinity and the water below are linear in that temperature.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from driftmean.errors import InputError
 
@@ -26,6 +28,11 @@ CHUNK = 2048  # points at a time, so that points × waves stays in the processor
 def days(time: np.ndarray) -> np.ndarray:
     """Times as days since the epoch."""
     return (time - EPOCH) / np.timedelta64(1, "D")
+
+
+def _chunks(count: int) -> Iterator[slice]:
+    with threadpool_limits(1):  # on such small matrices BLAS threads only wait for one another
+        yield from (slice(start, start + CHUNK) for start in range(0, count, CHUNK))
 
 
 def _bump(x: np.ndarray, centre: np.ndarray | float, width: float) -> np.ndarray:
@@ -85,8 +92,7 @@ class Ocean:
     def at(self, lon: np.ndarray, lat: np.ndarray, day: np.ndarray) -> np.ndarray:
         """The surface temperature at each place and moment, in °C."""
         result = WARMING_PER_DECADE * day / (10 * YEAR)
-        for start in range(0, len(lon), CHUNK):
-            part = slice(start, start + CHUNK)
+        for part in _chunks(len(lon)):
             patterns, frequency = self._large_scales(lon[part], lat[part])
             size, angle = self._waves(lon[part], lat[part])
             result[part] += (patterns * np.exp(1j * frequency * day[part, None])).real.sum(axis=1)
@@ -102,8 +108,7 @@ class Ocean:
 
         result = np.tile(WARMING_PER_DECADE * middle / (10 * YEAR), len(lon))
         waves = mean_phasor(self.frequency).astype("c8")
-        for start in range(0, len(lon), CHUNK):
-            part = slice(start, start + CHUNK)
+        for part in _chunks(len(lon)):
             patterns, frequency = self._large_scales(lon[part], lat[part])
             size, angle = self._waves(lon[part], lat[part])
             angle = angle.astype("f4")
