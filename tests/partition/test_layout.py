@@ -201,3 +201,13 @@ def test_the_sea_shrinks_with_depth():
     assert np.trapezoid(areas, dx=0.25) == pytest.approx(1335e6, rel=0.02)
     np.testing.assert_array_equal(cells_at_depth(abyss, 2000).area_km2, abyss.area_km2)
     assert len(cells_at_depth(north_sea, 200)) == 0
+
+
+def test_members_are_the_same_in_blocks(monkeypatch):
+    layout = layout_of([-10, 0, 10], west=(0, 10, -10, 10), east=(10, 20, -10, 10))
+    lon, lat = np.random.default_rng(0).integers(-12, 22, (2, 200))
+    whole = [members.tolist() for members in layout.members(lon, lat)]
+    monkeypatch.setattr("driftmean.partition.layout.CASTS_AT_ONCE", 64)
+    assert all(whole)
+    assert [members.tolist() for members in layout.members(lon, lat)] == whole
+    assert [len(members) for members in layout.members([], [])] == [0] * 4

@@ -250,6 +250,15 @@ def test_degrees_under_a_projected_crs_are_refused():
         load_regions(gpd.GeoDataFrame(geometry=[shapely.box(-40, 20, -30, 30)], crs=3857))
 
 
+@pytest.mark.parametrize(("crs", "size"), [("IAU_2015:49900", 1), ("IAU_2015:49910", 1e5)], ids=["degrees", "metres"])
+def test_polygons_on_mars_are_refused(tmp_path, crs, size):
+    path = tmp_path / "mars.gpkg"
+    gpd.GeoDataFrame(geometry=[shapely.box(0, 0, size, size)], crs=crs).to_file(path)
+    for load in (load_regions, load_land):
+        with pytest.raises(InputError, match=r"mars\.gpkg: .* cannot be turned into degrees on the Earth: Mars"):
+            load(path)
+
+
 def test_going_the_short_way_against_the_winding_is_pointed_out(caplog):
     assert as_regions({"box": shapely.box(170, 0, -170, 10)}).geometry[0].area == 200
     assert not caplog.text

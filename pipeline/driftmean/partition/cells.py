@@ -10,6 +10,8 @@ import numpy as np
 import pyproj
 import shapely
 
+from driftmean.ragged import ranges
+
 # On this map of the WGS 84 ellipsoid, areas are true and parallels are straight.
 EQUAL_AREA = pyproj.Proj(proj="cea", ellps="WGS84", units="km")
 KM_PER_DEGREE = EQUAL_AREA(1, 0)[0]
@@ -57,8 +59,9 @@ def cut_into_cells(seas: np.ndarray, degrees: np.ndarray | float, west: float = 
     top = -sums[:2].cumsum(axis=1)
     # The water along a cell's top goes on unchanged up to the next cell of its column that holds some outline.
     goes_on = (top[0, :-1] > SLIVER) & (np.diff(keys // shape[2]) == 0)
-    below, rank = _expand(np.where(goes_on, np.diff(keys) - 1, 0))
-    keys = np.r_[keys, keys[below] + rank + 1]
+    counts = np.where(goes_on, np.diff(keys) - 1, 0)
+    below = np.repeat(np.arange(len(counts)), counts)
+    keys = np.r_[keys, ranges(keys[:-1] + 1, counts)]
     width, x_moment = np.c_[top, top[:, below]]
     area, xy, yy = np.pad(sums[2:], ((0, 0), (0, len(below))))
 
@@ -98,12 +101,6 @@ def _northing(rows: np.ndarray, degrees: np.ndarray) -> np.ndarray:
     return EQUAL_AREA(np.zeros(rows.shape), (rows * degrees - 90).clip(-90, 90))[1]
 
 
-def _expand(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each index repeated by its count, and 0, 1, ... within each repeat."""
-    index = np.repeat(np.arange(len(counts)), counts)
-    return index, np.arange(len(index)) - (counts.cumsum() - counts)[index]
-
-
 def _outline_in_cells(seas: np.ndarray, degrees: np.ndarray, west: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Split anticlockwise outlines at the grid lines. Returns each bit's sea, start and end, in grid units."""
     polygons, sea = shapely.get_parts(shapely.orient_polygons(seas), return_index=True)
@@ -117,8 +114,9 @@ def _outline_in_cells(seas: np.ndarray, degrees: np.ndarray, west: float) -> tup
     for axis in (0, 1):
         a, b = start[:, axis], end[:, axis]
         first = np.floor(np.minimum(a, b))
-        edge, rank = _expand(np.maximum(np.ceil(np.maximum(a, b)) - first, 1).astype(np.int64))
-        low, a, b = first[edge] + rank, a[edge], b[edge]
+        counts = np.maximum(np.ceil(np.maximum(a, b)) - first, 1).astype(np.int64)
+        edge = np.repeat(np.arange(len(counts)), counts)
+        low, a, b = ranges(first, counts), a[edge], b[edge]
         sea, origin, run = sea[edge], start[edge], (end - start)[edge]
         length = np.where(a == b, 1, b - a)
         start = origin + run * ((a.clip(low, low + 1) - a) / length)[:, None]

@@ -13,11 +13,11 @@ import pyproj
 import shapely
 
 from driftmean.errors import InputError
+from driftmean.longitudes import DECIMALS
 
 logger = logging.getLogger(__name__)
 
 WORLD = shapely.box(-180, -90, 180, 90)
-DECIMALS = 9  # 190.1 - 360 must equal -169.9, or neighbours in two conventions would not share an edge
 LIKELY_CROSSING = 270  # degrees between two corners
 SURE_CROSSING = 300
 NEARLY_GLOBAL = 358
@@ -40,7 +40,10 @@ def to_world(shape: shapely.Geometry, crs: pyproj.CRS, label: str) -> shapely.Mu
         shape = _from_degrees(shape, label)
         if crs.equals("EPSG:4326", ignore_axis_order=True):
             return shape
-    transformer = pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
+    try:
+        transformer = pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
+    except pyproj.exceptions.ProjError:
+        raise InputError(f"{label} has a CRS that cannot be turned into degrees on the Earth: {crs.name}.") from None
     read = functools.partial(_read_projected_ring, transformer=transformer)
     return merge([_assemble(polygon, read, label) for polygon in polygons_of(shape)])
 

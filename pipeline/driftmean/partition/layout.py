@@ -9,9 +9,10 @@ import numpy as np
 import shapely
 
 from driftmean.errors import InputError
+from driftmean.longitudes import DECIMALS, wrap
 from driftmean.partition.cells import Cells, central_longitude, cut_into_cells
-from driftmean.partition.dateline import DECIMALS, merge, polygons_of
-from driftmean.partition.members import casts_within, wrap
+from driftmean.partition.dateline import merge, polygons_of
+from driftmean.partition.members import casts_within
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +20,7 @@ CELLS_PER_REGION = 1000
 CELLS_ACROSS_BOX = 5
 MOST_HALVINGS = 14  # of a 1° cell: 7 m
 MOST_PARTITIONS = 100_000
+CASTS_AT_ONCE = 500_000  # bounds the scratch memory
 NEGLIGIBLE = 1e-6  # as a share of a region's water
 
 
@@ -78,16 +80,24 @@ class Layout:
         >>> layout.members([175, 185, 180, 0], [-5, 0, 10, 0])
         [array([0]), array([1, 2])]
         """
-        lon, lat = wrap(lon), np.asarray(lat, dtype=float)
+        lon, lat = np.asarray(lon, float), np.asarray(lat, float)
+        blocks = [
+            self._members(wrap(lon[start : start + CASTS_AT_ONCE]), lat[start : start + CASTS_AT_ONCE], start)
+            for start in range(0, len(lon) or 1, CASTS_AT_ONCE)
+        ]
+        return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
+
+    def _members(self, lon: np.ndarray, lat: np.ndarray, first: int) -> list[np.ndarray]:
         edges, bands = self.latitude_edges, len(self.latitude_edges) - 1
         lat = np.where((lat >= edges[0]) & (lat <= edges[-1]), lat, np.nan)
         wet = np.reshape([partition.area_km2 > 0 for partition in self.partitions], (-1, bands))
         members: list[np.ndarray] = []
         for region, casts in enumerate(casts_within(self.outlines, set(self.overlaps), lon, lat)):
             if self.longitude_edges is None:
-                members += _group(casts, _boxes(wet[[region]], edges, lat[casts]), bands)
+                table, column_edges = wet[[region]], np.array([-np.inf, np.inf])
             else:
-                members += _group(casts, _boxes(wet, edges, lat[casts], self.longitude_edges, lon[casts]), wet.size)
+                table, column_edges = wet, self.longitude_edges
+            members += _group(first + casts, _boxes(table, column_edges, edges, lon[casts], lat[casts]), table.size)
         return members
 
 
@@ -208,28 +218,21 @@ def _overlaps(waters: np.ndarray) -> tuple[tuple[int, int], ...]:
 
 
 def _boxes(
-    wet: np.ndarray,
-    latitude_edges: np.ndarray,
-    lat: np.ndarray,
-    longitude_edges: np.ndarray | None = None,
-    lon: np.ndarray | None = None,
+    wet: np.ndarray, longitude_edges: np.ndarray, latitude_edges: np.ndarray, lon: np.ndarray, lat: np.ndarray
 ) -> np.ndarray:
-    """Each cast's flat index in the (column, band) table `wet`, or `wet.size` beyond the grid's columns."""
+    """Each cast's flat index in the (column, band) table `wet`, or `wet.size` beyond its columns."""
     columns, bands = wet.shape
-    north = np.searchsorted(latitude_edges[1:-1], lat, "right")
-    east = west = np.zeros_like(north)
-    if longitude_edges is not None and lon is not None:
-        # An east edge at 180 is met by casts at -180.
-        across = np.where(lon == -180, 180, lon)
-        east = np.searchsorted(longitude_edges, lon, "right") - 1
-        west = np.searchsorted(longitude_edges, across, "left") - 1
-        east, west = (np.where((side >= 0) & (side < columns), side, columns) for side in (east, west))
+    # Before the first edge and after the last lies a column without water.
+    column_start = np.r_[columns, :columns, columns] * bands
     usable = np.append(wet, np.zeros(bands, bool))
-    box = east * bands + north
-    # A cast on the rim of its region must not go to the dry box beyond.
+    east = column_start[longitude_edges.searchsorted(lon, "right")]
+    north = latitude_edges[1:-1].searchsorted(lat, "right")
+    box = east + north
+    # A cast on the rim of its region must not go to the dry box beyond. An east edge at 180 is met by casts at -180.
     dry = np.flatnonzero(~usable[box])
-    south = np.searchsorted(latitude_edges[1:-1], lat[dry], "left")
-    for choice in (east[dry] * bands + south, west[dry] * bands + north[dry], west[dry] * bands + south):
+    west = column_start[longitude_edges.searchsorted(np.where(lon[dry] == -180, 180, lon[dry]), "left")]
+    south = latitude_edges[1:-1].searchsorted(lat[dry], "left")
+    for choice in (east[dry] + south, west + north[dry], west + south):
         box[dry] = np.where(~usable[box[dry]] & usable[choice], choice, box[dry])
     return box.clip(max=wet.size)
 

@@ -6,27 +6,13 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import shapely
 
-from driftmean.partition.dateline import DECIMALS
+from driftmean.longitudes import wrap as wrap  # re-exported
 
 PER_DEGREE = 2  # of the raster that spares most casts the exact test
 ROWS, COLUMNS = 180 * PER_DEGREE + 1, 360 * PER_DEGREE + 1
+OUTLINE_STEP = 0.25 / PER_DEGREE
 OUTSIDE, INSIDE, NEAR_EDGE = 0, 1, 2
 NUDGE = (1e-7, 1.7e-8)  # degrees east and north, in a direction that no drawn edge is likely to have
-
-
-def wrap(lon: np.ndarray) -> np.ndarray:
-    """Longitudes in [-180, 180), as a new array. Those already there keep every digit.
-
-    Examples
-    --------
-    >>> wrap(np.array([180, 190.1, -0.1])).tolist()
-    [-180.0, -169.9, -0.1]
-    """
-    lon = np.array(lon, dtype=float)
-    outside = np.flatnonzero((lon < -180) | (lon >= 180))
-    with np.errstate(invalid="ignore"):
-        lon[outside] = ((lon[outside] + 180) % 360 - 180).round(DECIMALS)
-    return lon
 
 
 def casts_within(
@@ -47,7 +33,7 @@ def casts_within(
     members, on_edge = [], []
     for shape in map(copy.copy, shapes):  # threads must not share a prepared shape
         shapely.prepare(shape)
-        state = np.append(_raster(shape), np.int8(OUTSIDE))[pixel]
+        state = np.append(_raster(shape), np.int8(OUTSIDE)).take(pixel)
         near = np.flatnonzero(state == NEAR_EDGE)
         x, y = lon[near], lat[near]
         touches = shapely.intersects_xy(shape, x, y)
@@ -74,10 +60,11 @@ def _pixel(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
 
 def _raster(shape: shapely.Geometry) -> np.ndarray:
     """Whether each pixel is wholly inside the shape, wholly outside or near its edge, row after row."""
-    outline = shapely.get_coordinates(shapely.segmentize(shape.boundary, 1 / PER_DEGREE))
-    around = (np.arange(-1, 2)[:, None] * COLUMNS + np.arange(-1, 2)).ravel()
+    # All of the outline lies in small squares around these points, and a square's pixels are those of its corners.
+    lon, lat = shapely.get_coordinates(shapely.segmentize(shape.boundary, OUTLINE_STEP)).T
+    sides = np.array([-0.51, 0.51]) * OUTLINE_STEP
     near = np.zeros(ROWS * COLUMNS, bool)
-    near[(_pixel(*outline.T).astype(np.intp)[:, None] + around).clip(0, near.size - 1)] = True
+    near[_pixel(lon + sides[:, None], lat + sides[:, None, None]).astype(np.intp).clip(0, near.size - 1)] = True
     near[::COLUMNS] = True  # a cast at -180 is also at 180
     # One test settles each run of pixels that the outline leaves clear.
     starts = np.flatnonzero(np.diff(near, prepend=False))
