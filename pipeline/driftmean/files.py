@@ -29,12 +29,18 @@ def move_into_place(finished: Path, path: Path) -> None:
 
 
 @contextmanager
-def written_aside(path: Path, scratch: Path | None = None) -> Iterator[Path]:
-    """Yield a new path to write to, in `scratch` or beside `path`. It replaces `path` if the block succeeds."""
+def written_aside(path: Path, scratch: Path | None = None, durable: bool = True) -> Iterator[Path]:
+    """Yield a new path to write to, in `scratch` or beside `path`. It replaces `path` if the block succeeds.
+
+    A file that has a checksum and can be made again need not be `durable`, which spares the wait for the disk.
+    """
     draft = (scratch or path.parent) / f".{uuid.uuid4().hex}.draft"
     try:
         yield draft
-        move_into_place(draft, path)
+        if durable:
+            move_into_place(draft, path)
+        else:
+            draft.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:

@@ -3,11 +3,12 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
 
-from driftmean.ingest import open_profiles, read_file, wod_ascii, wod_netcdf
+from driftmean.ingest import netcdf, open_profiles, read_file, wod_ascii, wod_netcdf
 from ingest.ingest_files import Cast, write_argo, write_wod_ascii, write_wod_ragged
 
 NAN = float("nan")
@@ -113,6 +114,26 @@ def test_each_variable_has_its_own_offsets_in_chunks_of_any_size(tmp_path, write
     monkeypatch.setattr(wod_netcdf, "LEVELS_PER_CHUNK", 17)
     monkeypatch.setattr(wod_ascii, "_BLOCK_BYTES", 57)
     xr.testing.assert_identical(read_file(path, [0, 25]), whole)
+
+
+@pytest.mark.parametrize("storage", [{}, {"zlib": True}, {"endian": "big"}], ids=["plain", "compressed", "big-endian"])
+@pytest.mark.filterwarnings("ignore:endian-ness")
+def test_mapped_levels_are_those_that_netcdf_reads(tmp_path, monkeypatch, storage):
+    casts = [Cast(k, lat=k, temperature=(k, k + 1, k + 2, k + 3), flags=(0, k % 2)) for k in range(1, 20)]
+    source, path = write_wod_ragged(tmp_path / "source", casts), tmp_path / "casts"
+    with netCDF4.Dataset(source) as old, netCDF4.Dataset(path, "w") as new:
+        for name, dimension in old.dimensions.items():
+            new.createDimension(name, len(dimension))
+        for name, variable in old.variables.items():
+            options = storage if variable.dtype == "f4" else {}
+            new.createVariable(name, variable.dtype, variable.dimensions, **options)[:] = variable[:]
+            new[name].setncatts(variable.__dict__)
+    copied = read_file(source, [0, 25])
+    monkeypatch.setattr(netcdf, "MAPPED_FROM", 1)
+    monkeypatch.setattr(wod_netcdf, "LEVELS_PER_CHUNK", 100)
+    xr.testing.assert_identical(read_file(path, [0, 25]), copied)
+    with netcdf.NetcdfFile(path) as file:
+        assert isinstance(file.read("z", slice(2, 9)).base, np.memmap) == ("zlib" not in storage)
 
 
 def test_threads_read_the_same_and_tables_pickle(tmp_path):

@@ -64,7 +64,7 @@ def test_the_order_does_not_matter_even_among_differing_copies(seed):
     xr.testing.assert_identical(casts, reversed_casts)
     xr.testing.assert_identical(casts, select_casts([open_profiles([table[k::3] for k in (2, 0, 1)])])[0])
     assert counts == reversed_counts
-    assert (np.diff(casts.time) >= np.timedelta64(0)).all()
+    assert (np.diff(casts.time) >= np.timedelta64(0, "s")).all()
     assert not casts[["time", "lat", "lon", "platform"]].to_dataframe().duplicated().any()
 
 
@@ -83,6 +83,17 @@ def test_copies_that_cover_other_depths_complete_each_other(tmp_path):
     for tables in permutations(read_file(path, [0, 100, 500]) for path in tmp_path.iterdir()):
         np.testing.assert_allclose(select_casts(tables)[0].temperature, expected)
     np.testing.assert_allclose(open_profiles(tmp_path, [0, 100, 500]).temperature.dropna("profile"), expected)
+
+
+def test_each_depth_is_contiguous_and_the_tables_stay_as_they_were():
+    table = pd.DataFrame({"time": "2010-06-15", "lat": [3, 1, 2], "lon": 0, "temp": [30, 10, 20]})
+    tables = [open_profiles(table.assign(depth=depth), [0, 100]) for depth in (5, 100)]
+    before = [table.copy(deep=True) for table in tables]
+    values = select_casts(tables)[0].temperature.values
+    assert values.tolist() == [[10, 10], [20, 20], [30, 30]]
+    assert values.T[1].flags.c_contiguous
+    for table, copy in zip(tables, before, strict=True):
+        xr.testing.assert_identical(table, copy)
 
 
 def test_an_older_copy_does_not_bring_back_rejected_levels(tmp_path):
@@ -119,3 +130,5 @@ def test_tables_of_different_depths_are_not_joined(tmp_path):
     path = write_wod_ascii(tmp_path / "casts", [Cast()])
     with pytest.raises(InputError, match="different depths"):
         select_casts([read_file(path, [0]), read_file(path, [20])])
+    with pytest.raises(InputError, match="different variables"):
+        select_casts([read_file(path, [0], ["temperature"]), read_file(path, [0])])

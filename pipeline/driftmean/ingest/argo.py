@@ -13,10 +13,10 @@ from driftmean.ingest.casts import (
     Mode,
     Source,
     identify_platforms,
-    starts_of,
     time_from_seconds,
 )
 from driftmean.ingest.netcdf import NetcdfFile
+from driftmean.ragged import starts_of
 
 PARAMETERS = {"temperature": "TEMP", "salinity": "PSAL"}
 

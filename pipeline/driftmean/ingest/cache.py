@@ -143,15 +143,19 @@ def _store(table: xr.Dataset, entry: Path) -> None:
         "coords": list(table.coords),
         "attrs": table.attrs,
     }
-    with written_aside(entry) as draft, draft.open("wb") as file:
+    with written_aside(entry, durable=False) as draft, draft.open("wb") as file:
         np.savez(file, _layout=json.dumps(layout), **arrays)
 
 
 def _load(entry: Path) -> xr.Dataset:
     with zipfile.ZipFile(entry) as archive:
-        if damaged := archive.testzip():  # NumPy alone may stop short of the checksum
-            raise zipfile.BadZipFile(damaged)
-    with np.load(entry) as arrays:
-        layout = json.loads(arrays["_layout"].item())
-        variables = {name: (dims, arrays[name], attrs) for name, (dims, attrs) in layout["variables"].items()}
+
+        def load(name: str) -> np.ndarray:
+            with archive.open(f"{name}.npy") as member:
+                values = np.lib.format.read_array(member)
+                member.read()  # the checksum is tested at the end, which a damaged header stops short of
+            return values
+
+        layout = json.loads(load("_layout").item())
+        variables = {name: (dims, load(name), attrs) for name, (dims, attrs) in layout["variables"].items()}
     return xr.Dataset(variables, attrs=layout["attrs"]).set_coords(layout["coords"])

@@ -14,7 +14,6 @@ INSTRUMENTS = (
 FLOAT = INSTRUMENTS.index("float")
 UNKNOWN = -1
 FILL_FROM = 99_999
-LEVELS_PER_CHUNK = 2_000_000
 
 _SPELT_WMO_ID = re.compile(r"(\d)[.,'’\s]?(\d{3})[.,'’\s]?(\d{3})(?:[.,]0+)?")  # as a spreadsheet formats a number
 _EARLIEST, _LATEST = np.datetime64("1770-01-02", "s"), np.datetime64("2100-01-01", "s")
@@ -62,7 +61,7 @@ class Casts:
     source: Source
     cast_id: np.ndarray  # bytes
     platform: np.ndarray  # bytes, empty where unknown
-    platform_key: np.ndarray  # int64, 0 where unknown
+    platform_key: np.ndarray  # whole numbers, 0 where unknown
     time: np.ndarray
     lon: np.ndarray
     lat: np.ndarray
@@ -78,16 +77,12 @@ class Casts:
     position_flag: np.ndarray | int = 1
 
 
-def starts_of(sizes: np.ndarray) -> np.ndarray:
-    """Where each row begins when rows of these sizes lie end to end."""
-    return np.cumsum(sizes) - sizes
-
-
 def time_from_seconds(seconds: np.ndarray) -> np.ndarray:
     """Times from seconds since 1970, rounded; NaT for fill values and years in which no cast can lie."""
     seconds = np.rint(seconds)
     possible = (seconds >= _EARLIEST.astype(np.int64)) & (seconds < _LATEST.astype(np.int64))
-    time = (np.where(possible, seconds, 0).astype(np.int64) * 10**9).view("M8[ns]")
+    seconds[~possible] = 0
+    time = (seconds.astype(np.int64) * 10**9).view("M8[ns]")
     time[~possible] = np.datetime64("NaT", "s")
     return time
 
@@ -108,7 +103,7 @@ def identify_platforms(names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each name as bytes, and a number that it has in every file: a WMO id itself, else a negative hash."""
     which, distinct = pd.factorize(names, use_na_sentinel=False)
     labels = np.array([_label(name) for name in distinct], object)
-    keys = -(pd.util.hash_array(labels) >> np.uint64(1)).astype(np.int64)
+    keys = -(pd.util.hash_array(labels, categorize=False) >> np.uint64(1)).astype(np.int64)
     for i, label in enumerate(labels):
         if not label or (label.isdecimal() and len(label) < 18):
             keys[i] = int(label or 0)

@@ -71,7 +71,7 @@ def from_netcdf(file: NetcdfFile) -> tuple[pd.DataFrame, Units]:
         raise InputError(_FOREIGN_NETCDF)
     variables = {}
     for name in names:
-        keys = _CF_ATTRIBUTES if file.kind(name) in "iuf" else ()
+        keys = _CF_ATTRIBUTES if file.dtype(name).kind in "iuf" else ()
         attributes = {key: value for key in keys if (value := file.attribute(name, key)) is not None}
         variables[name] = file.dimensions(name), file.read(name).reshape(file.shape(name)), attributes
     try:

@@ -8,11 +8,13 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import scipy  # which imports ndimage when it is first used
 import xarray as xr
-from scipy import ndimage
 
 from driftmean.errors import InputError
 from driftmean.files import open_netcdf
+from driftmean.ingest.quality import SURFACE_LIMIT_M
+from driftmean.longitudes import degrees_apart, widest_gap
 
 AXES = {
     "lat": ("lat", "latitude", "y"),
@@ -25,7 +27,6 @@ NAMES = {
     "salinity": ("salinity", "sss", "sos", "salt", "psal", "so", "s_an"),
 }
 PLAUSIBLE = {"temperature": (-4.0, 45.0), "salinity": (0.0, 50.0)}
-SURFACE_M = 10.0
 MOST_VALUES = 300_000_000  # at one depth
 FARTHEST_FILL_DEGREES = 5.0
 MOST_UNCOVERED = 0.002  # of an area: inlets that a coarse grid lacks
@@ -49,19 +50,19 @@ class Gridded:
     def at(self, lon: np.ndarray, lat: np.ndarray, time: np.ndarray) -> np.ndarray:
         """Interpolate linearly in space and time, in such a way that each month keeps its mean."""
         place = [(time % 12 if self.repeats else time) + 0.5, *self._indices(lon, lat)]
-        return ndimage.map_coordinates(self._mid_month, place, float, order=1, mode="nearest")
+        return scipy.ndimage.map_coordinates(self._mid_month, place, float, order=1, mode="nearest")
 
     def area_means(self, lon: np.ndarray, lat: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """Each month's mean over the cells of an area, which the grid must cover."""
         rows, columns = self._indices(lon, lat)
         row, column = rows.round().astype(int), columns.round().astype(int)
-        beyond = np.maximum(np.abs(self.lat[row] - lat), np.abs((self.lon[column] - lon + 180) % 360 - 180))
+        beyond = np.maximum(np.abs(self.lat[row] - lat), degrees_apart(self.lon[column], lon))
         outside = (beyond > FARTHEST_FILL_DEGREES) | ~self.near_values[row, column]
         if shares[outside].sum() > MOST_UNCOVERED * shares.sum():
             raise InputError(f"{self.path}: it has no values near {lon[outside][0]:.1f}°E, {lat[outside][0]:.1f}°N")
         place = [rows, columns]
         return np.array(
-            [ndimage.map_coordinates(m, place, float, order=1, mode="nearest") @ shares for m in self.means]
+            [scipy.ndimage.map_coordinates(m, place, float, order=1, mode="nearest") @ shares for m in self.means]
         )
 
     def _indices(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -144,7 +145,7 @@ def _level(path: Path, dataset: xr.Dataset, variable: str, depth: float) -> xr.D
         return None if depth else field.transpose("time", "lat", "lon")
     field = field.assign_coords(depth=abs(field.depth.values)).sortby("depth").transpose("time", "depth", "lat", "lon")
     levels = field.depth.values
-    if depth < levels[0] <= SURFACE_M:
+    if depth < levels[0] <= SURFACE_LIMIT_M:
         depth = levels[0]
     if not levels[0] <= depth <= levels[-1]:
         return None
@@ -193,13 +194,13 @@ def _gridded(path: Path, field: xr.DataArray, variable: str, repeats: bool) -> G
         raise InputError(f"{path}: {variable} runs from {low:g} to {high:g}, which no sea does. {cause}")
 
     # A regional grid starts after its gap, wherever that is; a global one gets a column more at each end.
-    gaps = np.diff(lon, prepend=lon[-1] - 360)
-    is_global = gaps.max() < 1.5 * np.median(gaps) or gaps.max() <= FARTHEST_FILL_DEGREES
-    columns = np.arange(-1, len(lon) + 1) if is_global else gaps.argmax() + np.arange(len(lon))
+    first, gap = widest_gap(lon)
+    is_global = gap < 1.5 * np.median(np.diff(lon, prepend=lon[-1] - 360)) or gap <= FARTHEST_FILL_DEGREES
+    columns = np.arange(-1, len(lon) + 1) if is_global else first + np.arange(len(lon))
     lon, means = lon[columns % len(lon)] + 360 * (columns // len(lon)), means[:, :, columns % len(lon)]
     spacing, near_values = (np.median(np.diff(lat)), np.median(np.diff(lon))), np.ones(means.shape[1:], bool)
     for month in means:
-        degrees, nearest = ndimage.distance_transform_edt(np.isnan(month), spacing, return_indices=True)
+        degrees, nearest = scipy.ndimage.distance_transform_edt(np.isnan(month), spacing, return_indices=True)
         month[:] = month[tuple(nearest)]
         near_values &= degrees <= FARTHEST_FILL_DEGREES
     return Gridded(path, lon, lat, means, repeats, near_values)

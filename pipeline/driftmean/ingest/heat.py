@@ -3,8 +3,9 @@
 import gsw
 import numpy as np
 
-from driftmean.ingest.casts import Casts, starts_of
+from driftmean.ingest.casts import Casts
 from driftmean.ingest.vertical import Reduced, reduce_casts
+from driftmean.ragged import starts_of
 
 RHO0 = 1025.0  # kg m-3
 CP0 = 3991.86795711963  # J kg-1 K-1, which defines Conservative Temperature

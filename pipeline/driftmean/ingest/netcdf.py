@@ -1,7 +1,7 @@
 """Raw, thread-safe reads from a netCDF file of either kind."""
 
 import mmap
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ CLASSIC_MAGIC = (b"CDF\x01", b"CDF\x02")
 MAGIC = (*CLASSIC_MAGIC, b"CDF\x05", b"\x89HDF")
 # Deflate packs at most 1,032 bytes into one, so no honest variable is this much larger than its file.
 _MAX_PACKING = 2000
+MAPPED_FROM = 4_000_000  # values in a variable; fewer are copied sooner than h5py is imported
 
 
 class NetcdfFile:
@@ -24,15 +25,18 @@ class NetcdfFile:
     """
 
     def __init__(self, path: Path) -> None:
-        with path.open("rb") as file:
-            self._classic = classic = file.read(4) in CLASSIC_MAGIC
+        with ExitStack() as on_failure:
+            self._raw = raw = on_failure.enter_context(path.open("rb"))
+            self._classic = classic = raw.read(4) in CLASSIC_MAGIC
             self._bytes = path.stat().st_size
             self._lock: Any = nullcontext() if classic else NETCDF4_PYTHON_LOCK
+            self._offsets: dict[str, int | None] = {}
             try:
                 with self._lock:
-                    self._file = self._open_classic(file.fileno()) if classic else self._open_hdf(path)
+                    self._file = self._open_classic(raw.fileno()) if classic else self._open_hdf(path)
             except Exception as error:  # SciPy's parser fails in many ways on a damaged header
                 raise InputError("this netCDF file is cut short or damaged; fetch it again") from error
+            on_failure.pop_all()
 
     @staticmethod
     def _open_classic(descriptor: int) -> Any:
@@ -52,7 +56,7 @@ class NetcdfFile:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
+        with self._raw, self._lock:
             self._file.close()
 
     def __contains__(self, name: str) -> bool:
@@ -84,14 +88,33 @@ class NetcdfFile:
         return value.decode("latin-1") if isinstance(value, bytes) else value
 
     def read(self, name: str, rows: slice | None = None) -> np.ndarray:
-        """The stored values, or some rows of them. A scalar comes as one row."""
+        """The stored values, or some rows of them. A scalar comes as one row.
+
+        Rows are mapped into memory where possible: that needs no lock, and levels that go unused are never copied.
+        """
         if rows is None:
             self.shape(name)
         try:
+            if rows is not None and (offset := self._offset(name)) is not None:
+                dtype = self.dtype(name)
+                start = offset + int(rows.start) * dtype.itemsize
+                return np.asarray(np.memmap(self._raw, dtype, "c", start, int(rows.stop - rows.start)))
             with self._lock:
                 return np.atleast_1d(self._variable(name)[... if rows is None else rows])
-        except (OSError, RuntimeError) as error:
+        except (OSError, RuntimeError, ValueError) as error:
             raise InputError(f"{name} cannot be read ({error}); the file is damaged, so fetch it again") from error
+
+    def _offset(self, name: str) -> int | None:
+        """Where a long variable starts in the file, if HDF5 stores it uncompressed and in one piece."""
+        if name not in self._offsets:
+            shape, self._offsets[name] = self.shape(name), None
+            if not self._classic and len(shape) == 1 and shape[0] >= MAPPED_FROM:
+                import h5py  # netCDF4 does not tell offsets
+
+                with self._lock, suppress(OSError, KeyError), h5py.File(self._raw) as file:
+                    if (file[name].shape, file[name].dtype) == (shape, self.dtype(name)):
+                        self._offsets[name] = file[name].id.get_offset()
+        return self._offsets[name]
 
     def numbers(self, name: str, dtype: type, rows: slice | None = None) -> np.ndarray:
         """Values of a numeric variable in the given type, fill values included."""
@@ -103,14 +126,12 @@ class NetcdfFile:
         with np.errstate(invalid="ignore", over="ignore"):
             return np.require(values, dtype, ["C", "W"])
 
-    def kind(self, name: str) -> str:
-        """NumPy's letter for the type of a variable."""
-        dtype = self._variable(name).data.dtype if self._classic else self._variable(name).dtype
-        return np.dtype(dtype).kind
+    def dtype(self, name: str) -> np.dtype:
+        return np.dtype(self._variable(name).data.dtype if self._classic else self._variable(name).dtype)
 
     def characters(self, name: str) -> np.ndarray:
         """A variable in which every character stands alone."""
-        if self.kind(name) != "S":
+        if self.dtype(name).kind != "S":
             raise InputError(f"{name} should hold characters")
         return self.read(name)
 

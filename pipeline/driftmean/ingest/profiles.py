@@ -16,17 +16,11 @@ from driftmean.ingest.casts import Casts, Levels, Source
 from driftmean.ingest.files import find_files
 from driftmean.ingest.formats import casts_in_memory, read_casts
 from driftmean.ingest.heat import layer_heat
-from driftmean.ingest.quality import REASON_WORDS, SURFACE_LIMIT_M, VALID_DEPTH_M, VALID_RANGE
-from driftmean.ingest.selection import CODE_WORDS, join_marking_repeats
+from driftmean.ingest.joined import Joined
+from driftmean.ingest.quality import SURFACE_LIMIT_M, VALID_DEPTH_M, VALID_RANGE, Reason
+from driftmean.ingest.reduced import HEADER_TYPES, Columns, as_dataset, in_words
+from driftmean.ingest.repeats import settle_repeats
 from driftmean.ingest.vertical import reduce_casts
-
-Columns = dict[str, np.ndarray]
-
-_UNITS = {"temperature": "degree_C", "salinity": "1", "heat": "J m-3", "lon": "degrees_east", "lat": "degrees_north"}
-_HEADER_TYPES = {
-    "time": "M8[ns]", "lon": "f8", "lat": "f8", "cast_id": "S", "platform": "S", "platform_key": "i8",
-    "instrument": "i1", "source": "i1", "mode": "i1", "wod_number": "i8", "cycle": "i4", "descending": "?",
-}  # fmt: skip
 
 
 def read_file(
@@ -37,8 +31,8 @@ def read_file(
 ) -> xr.Dataset:
     """Reduce every cast of one file to the given depths and layers. Safe to call from several threads.
 
-    The parameters and the result are those of `open_profiles`, but compact: ids are bytes, words are integer codes
-    (`in_words` spells them out), and repeats are not marked yet.
+    The parameters and the result are those of `open_profiles`, but compact: numbers may be narrower, ids are bytes,
+    words are integer codes (`in_words` spells them out), and repeats are not marked yet.
 
     Examples
     --------
@@ -47,7 +41,7 @@ def read_file(
     driftmean.errors.InputError: nowhere.nc: No such file or directory
     """
     request = _Request.checked(depths, variables, layers)
-    return request.table(read_casts(Path(path), request.measured, request.down_to_m))
+    return as_dataset(request.read(Path(path)), request.coords)
 
 
 def open_profiles(
@@ -89,36 +83,15 @@ def open_profiles(
     tables = []
     for in_memory, group in groupby(sources, lambda source: isinstance(source, pd.DataFrame | xr.Dataset)):
         if in_memory:
-            tables += [request.table(casts_in_memory(table, request.measured)) for table in group]
+            tables += [request.reduce(casts_in_memory(table, request.measured)) for table in group]
         else:
-            tables += [read_file(path, depths, variables, layers) for path in find_files(group)]
-    return in_words(join_marking_repeats(tables))
-
-
-def in_words(table: xr.Dataset) -> xr.Dataset:
-    """Spell out the bytes and integer codes in a result of `read_file` or `select_casts`, for people to read.
-
-    Examples
-    --------
-    >>> in_words(xr.Dataset({"salinity_reason": ("profile", [0, 6])})).salinity_reason.values.tolist()
-    ['accepted', 'not_measured']
-    """
-    spelt = {}
-    for name, variable in table.variables.items():
-        words = REASON_WORDS if str(name).endswith("_reason") else CODE_WORDS.get(str(name))
-        if variable.dtype.kind == "S":
-            spelt[name] = xr.Variable(variable.dims, _decode(variable.values))
-        elif words and variable.dtype.kind == "i":
-            # Shared strings take 8 bytes each, and the fast path keeps pandas from converting them.
-            spelt[name] = xr.Variable(variable.dims, np.array(words, object).take(variable.values), fastpath=True)
-    return table.assign(spelt)
-
-
-def _decode(text: np.ndarray) -> np.ndarray:
-    codes = np.ascontiguousarray(text).view(np.uint8)
-    if codes.max(initial=0) > 127:
-        return np.strings.decode(text)
-    return codes.astype(np.uint32).view(f"U{text.itemsize}").reshape(text.shape)  # ASCII is its own code points
+            tables += [request.read(path) for path in find_files(group)]
+    joined = Joined(tables)
+    _, copies = settle_repeats(joined)
+    columns = {name: joined.whole(name) for name in joined.names}
+    for name in joined.value_names:
+        columns[name][copies], columns[f"{name}_reason"][copies] = np.nan, Reason.REPEATED
+    return in_words(as_dataset(columns, request.coords))
 
 
 @dataclass(frozen=True)
@@ -156,30 +129,28 @@ class _Request:
         return tuple(VALID_RANGE) if "heat" in self.variables else self.variables
 
     @property
-    def down_to_m(self) -> float:
-        return np.inf if self.layers.size or self.depths.any() else SURFACE_LIMIT_M
-
-    def table(self, chunks: Iterator[Casts]) -> xr.Dataset:
-        parts = [self._columns(casts) for casts in chunks] or [self._columns(_no_casts(self.measured))]
-        data = {}
-        for name in parts[0]:
-            values = np.concatenate([part[name] for part in parts])
-            dims = ("profile", "layer" if "_layer" in name else "depth")[: values.ndim]
-            units = _UNITS.get(name.removesuffix("_layer"))
-            data[name] = xr.Variable(dims, values, {"units": units} if units else {})
+    def coords(self) -> dict[str, tuple]:
         coords = {"depth": ("depth", self.depths, {"units": "m", "positive": "down"})}
         if self.layers.size:
             coords["layer_top"] = ("layer", self.layers[:, 0], {"units": "m"})
             coords["layer_bottom"] = ("layer", self.layers[:, 1], {"units": "m"})
-        return xr.Dataset(data, coords)
+        return coords
+
+    def read(self, path: Path) -> Columns:
+        down_to_m = np.inf if self.layers.size or self.depths.any() else SURFACE_LIMIT_M
+        return self.reduce(read_casts(path, self.measured, down_to_m))
+
+    def reduce(self, chunks: Iterator[Casts]) -> Columns:
+        parts = list(map(self._columns, chunks)) or [self._columns(_no_casts(self.measured))]
+        if len(parts) == 1:
+            return parts[0]
+        return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
     def _columns(self, casts: Casts) -> Columns:
-        columns = {
-            name: np.broadcast_to(np.array(getattr(casts, name), dtype), casts.time.shape)
-            for name, dtype in _HEADER_TYPES.items()
-        }
+        columns = {name: _column(getattr(casts, name), dtype, len(casts.time)) for name, dtype in HEADER_TYPES.items()}
         lon = columns["lon"]
-        columns["lon"] = np.where((np.abs(lon) > 180) & (np.abs(lon) <= 360), lon - np.copysign(360, lon), lon)
+        if (turned := (np.abs(lon) > 180) & (np.abs(lon) <= 360)).any():
+            columns["lon"] = np.where(turned, lon - np.copysign(360, lon), lon)
         if casts.z_is_pressure:
             casts = _with_depths(casts)
         spans = np.concatenate([np.column_stack([self.depths, self.depths]), self.layers])
@@ -193,6 +164,13 @@ class _Request:
             if self.layers.size:
                 columns[f"{name}_layer"], columns[f"{name}_layer_reason"] = value[:, count:], reason[:, count:]
         return columns
+
+
+def _column(given: np.ndarray | int, dtype: str, count: int) -> np.ndarray:
+    """One value for each cast, in a type no wider than `dtype`."""
+    if not isinstance(given, np.ndarray):
+        return np.full(count, given, dtype)
+    return given.astype(given.dtype if dtype == "S1" or np.can_cast(given.dtype, dtype) else dtype, copy=False)
 
 
 def _with_depths(casts: Casts) -> Casts:

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from driftmean.longitudes import degrees_apart
+
 # The levels of a numbered cast may each have a time and a position. Beyond these steps the number has been used again.
 _MOST_SECONDS = 6 * 3600
 _MOST_DEGREES = 0.1
@@ -30,7 +32,7 @@ def group_rows(
     order = np.lexsort([lon[first], lat[first], seconds[first], name])
     rows = first[order]
     with np.errstate(invalid="ignore"):
-        degrees = np.maximum(np.abs(np.diff(lat[rows])), np.abs((np.diff(lon[rows]) + 180) % 360 - 180))
+        degrees = np.maximum(np.abs(np.diff(lat[rows])), degrees_apart(lon[rows[1:]], lon[rows[:-1]]))
     near = (np.diff(seconds[rows]) <= _MOST_SECONDS) & (degrees <= _MOST_DEGREES)
     goes_on = near & (np.diff(name[order]) == 0) & (number[rows[1:]] >= 0)
     cast = np.empty_like(order)

@@ -19,12 +19,12 @@ from driftmean.ingest.casts import (
     Source,
     digits,
     identify_platforms,
-    starts_of,
 )
 from driftmean.ingest.cells import as_numbers, as_text, as_times, decimal_mark, refuse
 from driftmean.ingest.columns import assign_roles, check_unit, names_a_level, role_of
 from driftmean.ingest.quality import SURFACE_LIMIT_M, VALID_RANGE
 from driftmean.ingest.rows import group_rows, mean_by_level
+from driftmean.ragged import starts_of
 
 logger = logging.getLogger(__name__)
 

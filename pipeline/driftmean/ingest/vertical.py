@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from driftmean.ingest.casts import FILL_FROM, Casts, Levels
+from driftmean.ingest.compiled import inlined, kernel
 from driftmean.ingest.quality import (
     SURFACE_LIMIT_M,
     SURFACE_TARGET_M,
@@ -30,7 +30,7 @@ SINGLE_LEVEL_TOLERANCE = 0.02
 
 
 class Reduced(NamedTuple):
-    """Values on (cast, target), and for each NaN among them its reason."""
+    """Values on (cast, target), and for each NaN among them its reason. Each target is contiguous in memory."""
 
     value: np.ndarray
     reason: np.ndarray
@@ -40,53 +40,52 @@ def reduce_casts(casts: Casts, variable: str, spans: np.ndarray, need_adjusted: 
     """One variable's mean over each (top, bottom) span in metres. Equal ends are a depth, and (0, 0) the surface."""
     z, levels = casts.z, casts.variables[variable]
     verdict = judge_casts(casts, variable, need_adjusted)
-    reason = np.repeat(verdict[:, None], len(spans), axis=1)
+    reason = np.repeat(verdict[None], len(spans), axis=0)
     value = np.full(reason.shape, np.nan, np.float32)
     rule = accepted_argo_flags(casts.source), VALID_RANGE[variable]
     arrays = _arrays(z), _arrays(levels)
     at_surface = spans[:, 1] == 0
     # Runs of the surface alone are the common case, and need not compile the cubic.
     for column in np.flatnonzero(at_surface).tolist():
-        _surface(*arrays, *rule, column, value, reason)
+        _surface(*arrays, *rule, value[column], reason[column])
     if not at_surface.all():
         columns = np.flatnonzero(~at_surface)
         scratch = np.empty((3, z.size.max(initial=0)))
         deepest = spans[:, 1].max()
         _below(*arrays, *rule, spans, columns, deepest, scratch, value, reason)
-    return Reduced(value, reason)
+    return Reduced(value.T, reason.T)
 
 
 def _arrays(levels: Levels) -> tuple:
-    """A kernel's view of the levels, with good flags in place of absent ones."""
-    wod = levels.wod_flag if levels.wod_flag.size else np.zeros(len(levels.value), np.uint8)
-    argo = levels.argo_flag if levels.argo_flag.size else np.ones(len(levels.value), np.uint8)
-    return levels.start, levels.size, levels.value, wod, argo
+    return levels.start, levels.size, levels.value, levels.wod_flag, levels.argo_flag
 
 
-@njit(cache=True, nogil=True)
-def _judge_level(value: float, wod_flag: int, argo_flag: int, argo_accepts: int, valid: tuple[float, float]) -> int:
+@inlined
+def _judge_level(levels: tuple, at: int, argo_accepts: int, valid: tuple[float, float]) -> int:
+    """The `Reason` for one level. A flag that the file lacks counts as good."""
+    _, _, values, wod_flags, argo_flags = levels
+    value, argo_flag = values[at], argo_flags[at] if len(argo_flags) else 1
     if not abs(value) < FILL_FROM:
         # Delayed mode removes a bad value and leaves its flag.
         return Reason.LEVELS_FLAGGED.value if argo_flag == 4 else Reason.NOT_MEASURED.value
-    if wod_flag != 0 or not argo_accepts >> min(argo_flag, 9) & 1:
+    if (len(wod_flags) and wod_flags[at] != 0) or not argo_accepts >> min(argo_flag, 9) & 1:
         return Reason.LEVELS_FLAGGED.value
     return Reason.ACCEPTED.value if valid[0] <= value <= valid[1] else Reason.OUT_OF_RANGE.value
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _surface(
-    depths: tuple, levels: tuple, argo_accepts: int, valid: tuple[float, float],
-    column: int, value: np.ndarray, reason: np.ndarray,
-) -> None:  # fmt: skip
-    z_start, _, z, z_wod, z_argo = depths
-    start, size, measured, wod, argo = levels
+    depths: tuple, levels: tuple, argo_accepts: int, valid: tuple[float, float], value: np.ndarray, reason: np.ndarray
+) -> None:
+    z_start, _, z, _, _ = depths
+    start, size, measured, _, _ = levels
     for cast in range(len(value)):
-        if reason[cast, column]:
+        if reason[cast]:
             continue
         why, nearest, previous = Reason.NOT_MEASURED.value, np.inf, -np.inf
         for k in range(size[cast]):
             i, j = np.uint64(z_start[cast] + k), np.uint64(start[cast] + k)
-            fault = _judge_level(z[i], z_wod[i], z_argo[i], argo_accepts, VALID_DEPTH_M)
+            fault = _judge_level(depths, i, argo_accepts, VALID_DEPTH_M)
             if not fault:
                 if z[i] > SURFACE_LIMIT_M or z[i] - SURFACE_TARGET_M >= nearest:
                     why = Reason.STARTS_TOO_DEEP.value if why == Reason.NOT_MEASURED.value else why
@@ -94,36 +93,36 @@ def _surface(
                 if z[i] <= previous:
                     continue
                 previous = z[i]
-                fault = _judge_level(measured[j], wod[j], argo[j], argo_accepts, valid)
+                fault = _judge_level(levels, j, argo_accepts, valid)
             if not fault:  # nearer than any before it, since the depths grow
-                nearest, value[cast, column] = abs(z[i] - SURFACE_TARGET_M), measured[j]
+                nearest, value[cast] = abs(z[i] - SURFACE_TARGET_M), measured[j]
             elif not z[i] > SURFACE_LIMIT_M:
                 why = max(why, fault)
         if nearest == np.inf:
-            reason[cast, column] = why
+            reason[cast] = why
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _below(
     depths: tuple, levels: tuple, argo_accepts: int, valid: tuple[float, float],
     spans: np.ndarray, columns: np.ndarray, deepest: float, scratch: np.ndarray,
     value: np.ndarray, reason: np.ndarray,
 ) -> None:  # fmt: skip
-    z_start, _, z, z_wod, z_argo = depths
-    start, size, measured, wod, argo = levels
+    z_start, _, z, _, _ = depths
+    start, size, measured, _, _ = levels
     x, y, slope = scratch[0], scratch[1], scratch[2]
-    for cast in range(len(value)):
-        if reason[cast, columns[0]]:
+    for cast in range(len(size)):
+        if reason[columns[0], cast]:
             continue
         n, why, previous = 0, Reason.NOT_MEASURED.value, -np.inf
         for k in range(size[cast]):
             i, j = np.uint64(z_start[cast] + k), np.uint64(start[cast] + k)
-            fault = _judge_level(z[i], z_wod[i], z_argo[i], argo_accepts, VALID_DEPTH_M)
+            fault = _judge_level(depths, i, argo_accepts, VALID_DEPTH_M)
             if not fault:
                 if z[i] <= previous:
                     continue
                 previous = z[i]
-                fault = _judge_level(measured[j], wod[j], argo[j], argo_accepts, valid)
+                fault = _judge_level(levels, j, argo_accepts, valid)
             if fault:
                 why = max(why, fault)
                 continue
@@ -135,17 +134,17 @@ def _below(
         piece = 0
         for column in columns:
             if n == 0:
-                reason[cast, column] = why
+                reason[column, cast] = why
                 continue
             top, bottom = spans[column, 0], spans[column, 1]
             if x[piece] > top:
                 piece = 0
             while piece + 1 < n and x[piece + 1] <= top:
                 piece += 1
-            value[cast, column], reason[cast, column] = _span_mean(x, y, slope, n, piece, top, bottom)
+            value[column, cast], reason[column, cast] = _span_mean(x, y, slope, n, piece, top, bottom)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+@inlined
 def _span_mean(
     x: np.ndarray, y: np.ndarray, slope: np.ndarray, n: int, piece: int, top: float, bottom: float
 ) -> tuple[float, int]:
@@ -190,7 +189,7 @@ def _span_mean(
     return total / (bottom - top), Reason.ACCEPTED.value
 
 
-@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+@inlined
 def _set_slopes(x: np.ndarray, y: np.ndarray, n: int, slope: np.ndarray) -> None:
     """The slopes at n points of the shape-preserving cubic (PCHIP; Fritsch and Butland, 1984)."""
     for k in range(n - 2):
@@ -205,7 +204,7 @@ def _set_slopes(x: np.ndarray, y: np.ndarray, n: int, slope: np.ndarray) -> None
         slope[n - 1] = _end_slope(x[n - 1] - x[n - 2], x[n - 2] - x[n - 3], y[n - 1] - y[n - 2], y[n - 2] - y[n - 3])
 
 
-@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+@inlined
 def _end_slope(width: float, next_width: float, rise: float, next_rise: float) -> float:
     secant = rise / width
     slope = ((2 * width + next_width) * secant - width * next_rise / next_width) / (width + next_width)

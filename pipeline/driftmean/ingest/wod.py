@@ -10,6 +10,7 @@ def identify_floats(wmo: np.ndarray, cruises: np.ndarray) -> tuple[np.ndarray, n
     """Platform names and keys. `cruises` names, as in b"US017249", the cruise of each cast that has no WMO id."""
     names, keys = digits(wmo), wmo.clip(0)
     if len(cruises):
+        keys = keys.astype(np.int64)
         numbered = np.strings.strip(np.strings.lstrip(cruises, b"ABCDEFGHIJKLMNOPQRSTUVWXYZ"), b"0 ") != b""
         keys[wmo <= 0] = identify_platforms(np.strings.add(b"cruise ", cruises))[1] * numbered
     return names, keys

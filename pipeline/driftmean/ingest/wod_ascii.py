@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from typing import IO
 
 import numpy as np
-from numba import njit
 
 from driftmean.errors import InputError
-from driftmean.ingest.casts import INSTRUMENTS, Casts, Levels, Mode, Source, digits, starts_of
+from driftmean.ingest.casts import INSTRUMENTS, Casts, Levels, Mode, Source, digits
+from driftmean.ingest.compiled import kernel
 from driftmean.ingest.wod import identify_floats, time_from_date
+from driftmean.ragged import starts_of
 
 _LINE = 80
 _BLOCK_BYTES = 1 << 21
@@ -45,6 +46,7 @@ def read_wod_ascii(stream: IO[bytes], variables: Sequence[str], down_to_m: float
     """Yield the casts block by block. What follows a cast's first good depth beyond `down_to_m` is not decoded."""
     unfinished_line, unfinished_cast = b"", np.empty(0, np.uint8)
     lines_done, ended = 0, False
+    rows = np.empty(_MAX_VARIABLES, np.int64)  # scratch: where each variable of a cast goes
     while not ended:
         block = stream.read(_BLOCK_BYTES)
         ended = not block
@@ -58,15 +60,15 @@ def read_wod_ascii(stream: IO[bytes], variables: Sequence[str], down_to_m: float
             raise InputError(f"line {line:,} is longer than the {_LINE} characters of a WOD line")
 
         header = np.empty((len(text) // _LINE, _COLUMNS))
-        profile_flag = np.empty((3, len(header)), np.uint8)
+        profile_flag = np.empty((len(header), 3), np.uint8)
         value, flag = np.empty((3, len(text)), np.float32), np.empty((2, 3, len(text)), np.uint8)
-        count, used, sound = _decode(text, down_to_m, header, profile_flag, value, flag)
+        count, used, sound = _decode(text, down_to_m, header, profile_flag, value, flag, rows)
         lines_done += used // _LINE
         unfinished_cast = text[used:]
         if not sound or (ended and len(unfinished_cast)):
             raise InputError(f"the WOD cast that starts on line {lines_done + 1:,} is cut short or damaged")
         if count:
-            yield _casts(header[:count], profile_flag[:, :count], value, flag, variables)
+            yield _casts(header[:count], profile_flag[:count].T, value, flag, variables)
 
 
 def _casts(
@@ -87,12 +89,12 @@ def _casts(
     return Casts(
         source=Source.WOD,
         cast_id=digits(whole[_NUMBER]),
-        wod_number=whole[_NUMBER],
+        wod_number=whole[_NUMBER].copy(),
         platform=platform,
         platform_key=platform_key,
         time=time_from_date(whole[_YEAR], whole[_MONTH], whole[_DAY], header[:, _HOURS]),
-        lon=header[:, _LON],
-        lat=header[:, _LAT],
+        lon=header[:, _LON].copy(),  # a view would keep the whole header alive
+        lat=header[:, _LAT].copy(),
         z=levels(0),
         variables={name: levels(_ROWS[name]) for name in variables},
         instrument=_INSTRUMENT_OF_PROBE.take(whole[_PROBE], mode="clip"),
@@ -102,7 +104,7 @@ def _casts(
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _join_lines(raw: np.ndarray, text: np.ndarray, written: int) -> tuple[int, int]:
     """Copy whole lines without their ends, each filled to 80 characters. Stops at one that is too long."""
     read = 0
@@ -127,7 +129,7 @@ def _join_lines(raw: np.ndarray, text: np.ndarray, written: int) -> tuple[int, i
     return read, written
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fixed(text: np.ndarray, at: int, width: int) -> tuple[int, int]:
     """A whole number of `width` characters, which may start with blanks and a minus sign."""
     if at + width > len(text):
@@ -144,21 +146,21 @@ def _fixed(text: np.ndarray, at: int, width: int) -> tuple[int, int]:
     return sign * number, at + width
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _digit(text: np.ndarray, at: int) -> tuple[int, int]:
     if at < len(text) and _ZERO <= text[np.uint64(at)] <= _ZERO + 9:
         return int(text[np.uint64(at)]) - _ZERO, at + 1
     return 0, _BROKEN
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _integer(text: np.ndarray, at: int) -> tuple[int, int]:
     """A digit that gives the width, then the number."""
     width, at = _digit(text, at)
     return _fixed(text, at, width)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _real(text: np.ndarray, at: int) -> tuple[float, int]:
     """A minus sign alone (NaN), or digits for the significant figures, width and decimals, then the number."""
     if at < len(text) and text[np.uint64(at)] == _MINUS:
@@ -169,7 +171,7 @@ def _real(text: np.ndarray, at: int) -> tuple[float, int]:
     return number / _POWERS[decimals], at
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _measurement(text: np.ndarray, at: int, iquod: bool) -> tuple[float, int, int, int]:
     """A depth or value, WOD's flag and the originator's. A missing one has no flags."""
     value, at = _real(text, at)
@@ -182,13 +184,13 @@ def _measurement(text: np.ndarray, at: int, iquod: bool) -> tuple[float, int, in
     return value, flag, originator_flag, at
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _skip_section(text: np.ndarray, at: int) -> int:
     length, at = _integer(text, at)
     return at + length if length >= 0 else _BROKEN
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _header(
     cast: np.ndarray, at: int, iquod: bool, header: np.ndarray, rows: np.ndarray, profile_flag: np.ndarray
 ) -> tuple[int, bool, int]:
@@ -206,7 +208,7 @@ def _header(
             at = _real(cast, at)[1]
     header[_LEVELS], at = _integer(cast, at)
     standard, at = _digit(cast, at)
-    variables, at = _fixed(cast, at, np.int64(2))  # type: ignore[arg-type]  # a literal would compile it again
+    variables, at = _fixed(cast, at, np.int64(2))  # a literal would compile it again
 
     profile_flag[0], profile_flag[1], profile_flag[2] = 0, _ABSENT, _ABSENT
     for variable in range(variables):
@@ -236,14 +238,13 @@ def _header(
     return variables, standard == 1, _skip_section(cast, at)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _decode(
     text: np.ndarray, down_to_m: float, header: np.ndarray, profile_flag: np.ndarray, value: np.ndarray,
-    flag: np.ndarray,
+    flag: np.ndarray, rows: np.ndarray,
 ) -> tuple[int, int, bool]:  # fmt: skip
     """Decode the whole casts in `text`. Returns their number, the characters used, and False at a damaged one."""
     count, used, level = 0, 0, 0
-    rows, flags_of_cast = np.empty(_MAX_VARIABLES, np.int64), np.empty(3, np.uint8)
     while used < len(text):
         version = text[used]
         if version == _BLANK:
@@ -258,7 +259,7 @@ def _decode(
         if end > len(text):
             break
         cast, iquod = text[used : used + length], version == _Q
-        variables, standard, at = _header(cast, at - used, iquod, header[count], rows, flags_of_cast)
+        variables, standard, at = _header(cast, at - used, iquod, header[count], rows, profile_flag[count])
         levels, implied_depths = int(header[count, _LEVELS]), standard and version <= _B
         # The outputs have room for a level for each character.
         if not 0 <= levels <= min(length, len(_STANDARD_DEPTHS) if implied_depths else length):
@@ -283,13 +284,11 @@ def _decode(
                 break
         if at != length or cast[length - 1] == _BLANK or not _is_blank(text, used + length, end):
             return count, used, False
-        for row in range(3):
-            profile_flag[row, count] = flags_of_cast[row]
         count, used = count + 1, end
     return count, used, True
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _is_blank(text: np.ndarray, start: int, stop: int) -> bool:
     while start < stop and text[start] == _BLANK:
         start += 1

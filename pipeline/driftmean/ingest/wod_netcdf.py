@@ -9,18 +9,17 @@ from driftmean.errors import InputError
 from driftmean.ingest.casts import (
     FLOAT,
     INSTRUMENTS,
-    LEVELS_PER_CHUNK,
     UNKNOWN,
     Casts,
     Levels,
     Mode,
     Source,
     digits,
-    starts_of,
     time_from_seconds,
 )
 from driftmean.ingest.netcdf import NetcdfFile
 from driftmean.ingest.wod import identify_floats, time_from_date
+from driftmean.ragged import starts_of
 
 # Words in the `dataset` variable; the first that occurs decides.
 _INSTRUMENT_WORDS = {
@@ -31,11 +30,13 @@ _INSTRUMENT_WORDS = {
 }  # fmt: skip
 _MODE_WORDS = {"delayed": Mode.DELAYED, "adjusted": Mode.ADJUSTED, "real": Mode.REAL_TIME}
 _MAX_LEVELS = 10_000_000
+LEVELS_PER_CHUNK = 8_000_000
+_HEADER_LEVELS = 20  # what a cast costs in memory beside its levels
 
 
 def read_wod_netcdf(file: NetcdfFile, variables: Sequence[str]) -> Iterator[Casts]:
     """Yield the casts in runs of about `LEVELS_PER_CHUNK` levels."""
-    number = file.numbers("wod_unique_cast", np.int64)
+    number = file.numbers("wod_unique_cast", _compact(file, "wod_unique_cast", np.int32, np.int64))
     count = len(number)
 
     def per_cast(name: str, values: np.ndarray) -> np.ndarray:
@@ -51,7 +52,7 @@ def read_wod_netcdf(file: NetcdfFile, variables: Sequence[str]) -> Iterator[Cast
     def coded(name: str, code: Callable[[str], int], default: int) -> np.ndarray:
         return _classify(per_cast(name, file.text(name)), code) if name in file else np.full(count, default, np.int8)
 
-    wmo = numbers("WMO_ID", np.int64, UNKNOWN)
+    wmo = numbers("WMO_ID", _compact(file, "WMO_ID", np.int32, np.int64), UNKNOWN)
     cruises = np.empty(0, "S1")
     if "WOD_cruise_identifier" in file and (wmo <= 0).any():
         cruises = per_cast("WOD_cruise_identifier", file.text("WOD_cruise_identifier"))[wmo <= 0]
@@ -67,8 +68,8 @@ def read_wod_netcdf(file: NetcdfFile, variables: Sequence[str]) -> Iterator[Cast
         "platform": platform,
         "platform_key": platform_key,
         "time": time,
-        "lon": numbers("lon", np.float64),
-        "lat": numbers("lat", np.float64),
+        "lon": numbers("lon", _compact(file, "lon", np.float32, np.float64)),
+        "lat": numbers("lat", _compact(file, "lat", np.float32, np.float64)),
         "instrument": instrument,
         "mode": coded("real_time", lambda text: next((m for w, m in _MODE_WORDS.items() if w in text), 0), 0),
         "cycle": numbers("Orig_Stat_Num", np.int32, UNKNOWN),
@@ -80,8 +81,8 @@ def read_wod_netcdf(file: NetcdfFile, variables: Sequence[str]) -> Iterator[Cast
 
     depth = _Ragged(file, "z", count, None)
     quantities = {name: _Ragged(file, name.capitalize(), count, depth.size) for name in variables}
-    chunk = depth.start // LEVELS_PER_CHUNK
-    edges = [0, *np.flatnonzero(np.diff(chunk)) + 1, count]
+    cost = starts_of(depth.size + _HEADER_LEVELS)
+    edges = np.unique([*np.searchsorted(cost, np.arange(0, cost.max(initial=0) + 1, LEVELS_PER_CHUNK)), count])
     for rows in map(slice, edges[:-1], edges[1:]):
         yield Casts(
             source=Source.WOD,
@@ -96,13 +97,12 @@ class _Ragged:
 
     def __init__(self, file: NetcdfFile, name: str, count: int, depth_size: np.ndarray | None) -> None:
         self.file, self.name = file, name
-        self.present = name in file
-        self.size = self._sizes(count, depth_size) if self.present else np.zeros(count, np.int64)
+        self.size = self._sizes(count, depth_size) if name in file else np.zeros(count, np.int64)
         self.start = starts_of(self.size)
         self.wod_flag = next((n for n in (f"{name}_WODflag", f"{name}_IQUODflag") if n in file), None)
         self.argo_flag = f"{name}_origflag" if f"{name}_origflag" in file else None
         self.profile_flag = np.zeros(count, np.uint8)
-        if not self.present:
+        if name not in file:
             if self.wod_flag or f"{name}_row_size" in file:
                 raise InputError(f"the variable {name} is missing")
             return
@@ -141,6 +141,11 @@ class _Ragged:
             if not has_argo_flags.all():
                 levels.argo_flag *= np.repeat(has_argo_flags, size)
         return levels
+
+
+def _compact(file: NetcdfFile, name: str, narrow: type, wide: type) -> type:
+    """The narrow type, unless the file needs more."""
+    return narrow if name not in file or np.can_cast(file.dtype(name), narrow) else wide
 
 
 def _instrument(dataset: str) -> int:
