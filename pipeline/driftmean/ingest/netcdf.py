@@ -90,18 +90,19 @@ class NetcdfFile:
     def read(self, name: str, rows: slice | None = None) -> np.ndarray:
         """The stored values, or some rows of them. A scalar comes as one row.
 
-        Rows are mapped into memory where possible: that needs no lock, and levels that go unused are never copied.
+        Rows of a long variable are mapped into memory: that needs no lock, and levels that go unused are never copied.
         """
         if rows is None:
             self.shape(name)
-        try:
-            if rows is not None and (offset := self._offset(name)) is not None:
-                dtype = self.dtype(name)
-                start = offset + int(rows.start) * dtype.itemsize
+        elif (offset := self._offset(name)) is not None:
+            dtype = self.dtype(name)
+            start = offset + int(rows.start) * dtype.itemsize
+            with suppress(OSError, ValueError):  # not every file system can map
                 return np.asarray(np.memmap(self._raw, dtype, "c", start, int(rows.stop - rows.start)))
+        try:
             with self._lock:
                 return np.atleast_1d(self._variable(name)[... if rows is None else rows])
-        except (OSError, RuntimeError, ValueError) as error:
+        except (OSError, RuntimeError) as error:
             raise InputError(f"{name} cannot be read ({error}); the file is damaged, so fetch it again") from error
 
     def _offset(self, name: str) -> int | None:
