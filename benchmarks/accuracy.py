@@ -79,7 +79,7 @@ def rivals(record, field, place, months):
         }
         for name, (estimate, numbers) in estimators.items():
             numbers = numbers[np.isfinite(model.residuals[numbers])]
-            month_of = record.casts.month[numbers]
+            month_of = record.casts.time[numbers].astype(int)
             means[name + suffix] = [
                 base[month % 12] + estimate(record.casts.take(some), values[some], place.water) if len(some) else np.nan
                 for month in months
