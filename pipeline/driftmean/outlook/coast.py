@@ -5,6 +5,7 @@ import shapely
 from numba import njit
 from scipy import ndimage
 
+from driftmean.longitudes import degrees_apart
 from driftmean.outlook.grid import GRID_SHAPE, grid_cell
 from driftmean.partition import floor_depth
 from driftmean.partition.dateline import polygons_of
@@ -58,7 +59,7 @@ def off_shore(dry: np.ndarray, lon: np.ndarray, lat: np.ndarray) -> tuple[np.nda
     up, across = np.mgrid[-SEARCH_PIXELS : SEARCH_PIXELS + 1, -SEARCH_PIXELS : SEARCH_PIXELS + 1].reshape(2, -1, 1)
     rows, columns = (row[stuck] + up).clip(0, ROWS - 1), (column[stuck] + across) % COLUMNS
     x, y = _centre(rows, columns)
-    distance = np.where(dry[rows, columns], np.inf, np.hypot((x - lon[stuck] + 180) % 360 - 180, y - lat[stuck]))
+    distance = np.where(dry[rows, columns], np.inf, np.hypot(degrees_apart(x, lon[stuck]), y - lat[stuck]))
     freed = np.flatnonzero(np.isfinite(distance).any(axis=0))
     nearest = distance.argmin(axis=0)[freed], freed
     lon[stuck[freed]], lat[stuck[freed]] = x[nearest], y[nearest]

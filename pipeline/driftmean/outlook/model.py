@@ -11,12 +11,12 @@ from scipy.spatial import KDTree
 
 from driftmean.errors import InputError
 from driftmean.estimate.casts import on_sphere
+from driftmean.longitudes import wrap
 from driftmean.outlook.coast import cells_with, is_clear, land_pixels, off_shore, pixel, sea_room, unvisited_shallows
 from driftmean.outlook.grid import grid_cell, grid_in_space
 from driftmean.outlook.particles import ParticleEstimate, feynman_kac
 from driftmean.outlook.survival import Survival, learn_survival
 from driftmean.outlook.tracks import Tracks
-from driftmean.partition.members import wrap
 
 logger = logging.getLogger(__name__)
 

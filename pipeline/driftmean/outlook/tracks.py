@@ -7,8 +7,8 @@ import pandas as pd
 
 from driftmean.errors import InputError
 from driftmean.gaps import partial_months
+from driftmean.longitudes import wrap
 from driftmean.months import MONTH
-from driftmean.partition.members import wrap
 
 LONGEST_SILENCE = 12  # months; an id that comes back later is taken for a new float
 ICE_LATITUDE = 55

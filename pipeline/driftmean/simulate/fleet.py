@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from driftmean.longitudes import wrap
 from driftmean.partition import floor_depth, load_regions
 from driftmean.partition.cells import KM_PER_DEGREE
-from driftmean.partition.members import wrap
 
 CYCLE_DAYS = 10
 LIFE_DAYS = 4 * 365

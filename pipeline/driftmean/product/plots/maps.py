@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from driftmean.errors import InputError
+from driftmean.longitudes import widest_gap
 from driftmean.product.climate import trends_of
 from driftmean.product.labels import limits, step_names
 from driftmean.product.picking import Product
@@ -174,9 +175,9 @@ def _east_of(west: float, lon: np.ndarray) -> np.ndarray:
 def _chart(lon: np.ndarray, lat: np.ndarray, heading: str, note: str = "") -> tuple[Axes, float]:
     """Axes with coasts that just hold these places, across the date line if need be, and their western edge."""
     around = np.unique(lon % 360)
-    gaps = np.diff(around, append=around[0] + 360)
-    margin = np.clip(0.03 * (360 - gaps.max()), 2, 5)
-    west, width = around[(gaps.argmax() + 1) % len(around)] - margin, 360 - gaps.max() + 2 * margin
+    first, gap = widest_gap(around)
+    margin = np.clip(0.03 * (360 - gap), 2, 5)
+    west, width = around[first] - margin, 360 - gap + 2 * margin
     if width > 330:
         west, width = WORLD_WEST, 360
     south, north = max(lat.min() - margin, -90), min(lat.max() + margin, 90)
