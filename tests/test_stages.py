@@ -8,7 +8,6 @@ import pytest
 import driftmean
 
 STAGES = ("ingest", "partition", "estimate", "product")
-BASICS = ("__version__", "errors", "files", "months", "progress")  # these know no stage
 LABELS_AND_FILES = {"xarray", "geopandas", "dask", "distributed", "netCDF4", "h5py", "pyarrow", "pathlib"}
 PACKAGE = Path(driftmean.__file__).parent
 
@@ -24,11 +23,26 @@ def imports(part):
                     yield path.name, ".".join(words[: 2 if words[0] == "driftmean" else 1])
 
 
-@pytest.mark.parametrize("part", [*STAGES, *BASICS[1:]])
-def test_nothing_imports_a_later_stage_or_what_joins_the_stages(part):
-    earlier = STAGES[: STAGES.index(part) + 1] if part in STAGES else ()
-    allowed = {f"driftmean.{name}" for name in BASICS + earlier}
-    assert [(file, name) for file, name in imports(part) if name.startswith("driftmean") and name not in allowed] == []
+def reached(part):
+    """The package's folders and modules that `part` imports, and those that they import, until a stage is met."""
+    found, waiting = set(), [part]
+    while waiting:
+        own = {name.removeprefix("driftmean.") for _, name in imports(waiting.pop()) if name.startswith("driftmean")}
+        waiting += own - found - set(STAGES)
+        found |= own
+    return found
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_imports_no_later_one_and_nothing_that_joins_them(stage):
+    used = reached(stage)
+    assert not used & set(STAGES[STAGES.index(stage) + 1 :])
+    assert not used & {"driftmean", *driftmean.__all__}  # the public names lead everywhere
+    assert not {module for module in used - set(STAGES) if reached(module) & set(STAGES)}
+
+
+def test_the_run_joins_all_stages():
+    assert reached("run") >= set(STAGES)
 
 
 def test_the_estimator_knows_only_arrays():

@@ -16,7 +16,9 @@ faults = pytest.importorskip("faults", reason="needs POSIX signals and limits")
 def start(tmp_path):
     """Start `driftmean run` as a process of its own, forked from one that has done the slow imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["driftmean.refresh", "driftmean.making", "driftmean.cli", "distributed"])
+    context.set_forkserver_preload(
+        ["driftmean.refresh", "driftmean.making", "driftmean.cli", "dask.array", "distributed"]
+    )
     numbers = itertools.count()
 
     def start(project, **harm):
