@@ -15,9 +15,9 @@ from driftmean.errors import InputError
 from driftmean.estimate.periods import Period
 from driftmean.ingest import find_files, select_casts
 from driftmean.ingest.cache import Cache
-from driftmean.ingest.download import download_years
 from driftmean.ingest.selection import check_instruments
 from driftmean.layers import thin_layers, variables_to_read
+from driftmean.memory import release_memory
 from driftmean.months import MONTH
 from driftmean.partition import OCEAN_LATITUDE_EDGES, Layout, as_regions, divide, divide_grid, load_land, load_regions
 from driftmean.product.summary import tally
@@ -66,6 +66,8 @@ class Study:
         source, start, end = self.settings.input, self.settings.partition.start, self.settings.partition.end
         patterns = list(source.paths or ())
         if source.source and start:
+            from driftmean.ingest.download import download_years
+
             _ = self.layout  # a mistake in the polygons should not wait for the download
             patterns += download_years(
                 source.url, source.download_folder, int(start[:4]), int(end[:4]) if end else None
@@ -134,8 +136,10 @@ class Study:
     def _selection(self) -> tuple[xr.Dataset, dict[str, dict[str, int]]]:
         checksums = {path: self.checksums[path] for path in self.files}
         with stage("Reading casts"):
-            tables = self.cache.read(checksums)
-            return select_casts(tables, self.settings.input.instruments, self.settings.input.delayed_mode_only)
+            source = self.settings.input
+            selection = select_casts(self.cache.read(checksums), source.instruments, source.delayed_mode_only)
+        release_memory()
+        return selection
 
     @cached_property
     def _months_with_casts(self) -> np.ndarray:
@@ -157,7 +161,9 @@ def months_with_casts(casts: xr.Dataset, counts: dict[str, dict[str, int]]) -> n
     if not casts.time.size:
         reasons = "; ".join(f"{name}: {tally(count)}" for name, count in counts.items())
         raise InputError(f"the input holds no usable cast ({reasons})")
-    return np.unique(casts.time.values.astype("datetime64[M]"))
+    time = casts.time.values
+    months = np.arange(time[0].astype("datetime64[M]"), time[-1].astype("datetime64[M]") + MONTH)
+    return months[np.diff(np.searchsorted(time, months[1:].astype(time.dtype)), prepend=0, append=len(time)) > 0]
 
 
 def choose_months(held: np.ndarray, partition: Partition) -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import dask
+from dask import threaded
 from dask.callbacks import Callback
 from dask.system import CPU_COUNT
 from threadpoolctl import threadpool_limits
@@ -24,9 +25,10 @@ def computing(workers: int | None = None, scheduler: str | None = None) -> Itera
     """
     if workers is not None and (workers < 1 or scheduler):
         raise InputError("workers is a number of local threads: at least 1, and not for use with a scheduler")
-    local = {"scheduler": "threads", "num_workers": workers} if workers else {}
-    if "distributed" not in sys.modules:  # there is no client then, and Dask would import it all to find that out
-        local.setdefault("scheduler", dask.config.get("scheduler", "threads"))
+    # Without distributed there is no client, and Dask would spend a third of a second on importing it to find out.
+    unset = "distributed" not in sys.modules and not dask.config.get("scheduler", None)
+    local: dict[str, Any] = {"scheduler": threaded.get} if workers or unset else {}
+    local |= {"num_workers": workers} if workers else {}
     with _cluster(scheduler) if scheduler else dask.config.set(local):
         yield
 
@@ -46,8 +48,8 @@ def stage(description: str) -> Iterator[None]:
 
 def local_threads() -> int:
     """How many threads Dask's tasks get on this machine. One, if they run elsewhere or in some other way."""
-    threaded = dask.config.get("scheduler", None) in (None, "threads")
-    return (dask.config.get("num_workers", None) or CPU_COUNT) if threaded else 1
+    local = dask.config.get("scheduler", None) in (None, "threads", threaded.get)
+    return (dask.config.get("num_workers", None) or CPU_COUNT) if local else 1
 
 
 def software_digest() -> str:

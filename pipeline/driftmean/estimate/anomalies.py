@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from driftmean.estimate.casts import Casts, deposit, ranges, sample
+from driftmean.estimate.casts import Casts, deposit, sample
 from driftmean.estimate.diffusion import WIDTH, Smoother
 from driftmean.estimate.threads import each
 from driftmean.partition.mesh import Mesh
+from driftmean.ragged import ranges
 
 SCALES_KM = (500, 1000, 2000)
 ASPECT = 0.7  # anomalies reach less far north and south than east and west

@@ -64,7 +64,7 @@ class Cascade:
     def rough_fit(self, sample: Sample, values: np.ndarray) -> np.ndarray:
         """Broad levels only, and stiff: a fit that a few wild values cannot bend to themselves."""
         ridges = np.array([[1e-4, 2, 50, RIDGES[-1]]] * 3 + [[30, 120, 480, RIDGES[-1]]])
-        return self.fit(sample, values, ridges[:, ORDER], ROUGH)
+        return self.fit(sample, values, ridges.take(ORDER, axis=1), ROUGH)
 
     def cross_validate(self, sample: Sample, values: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fit each of two folds so as to predict the other. Returns the ridges, and the held-out residuals."""

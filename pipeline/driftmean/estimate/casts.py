@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmean.compiling import compiled
 from driftmean.partition.mesh import EARTH_RADIUS_KM, Mesh, Stencil
 
 STEPS_PER_MONTH = 120  # what depends on the time is taken to six hours, and so comes from a small table
@@ -105,15 +105,6 @@ def on_sphere(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
     return np.stack([radius * np.cos(lon), radius * np.sin(lon), EARTH_RADIUS_KM * np.sin(lat)], axis=-1)
 
 
-def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The integers of many ranges, end to end.
-
-    >>> ranges(np.array([5, 0]), np.array([2, 3]))
-    array([5, 6, 0, 1, 2])
-    """
-    return np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)
-
-
 def deposit(
     stencil: Stencil, weights: np.ndarray, values: np.ndarray, column: np.ndarray | None, shape: tuple[int, int]
 ) -> np.ndarray:
@@ -137,7 +128,7 @@ def _columns(stencil: Stencil, column: np.ndarray | None) -> np.ndarray:
     return np.zeros(len(stencil.nodes), np.uint16) if column is None else np.asarray(column, np.uint16)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _deposit(
     nodes: np.ndarray,
     shares: np.ndarray,
@@ -155,7 +146,7 @@ def _deposit(
                 fields[1, node, k] += amount
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _sample(nodes: np.ndarray, shares: np.ndarray, column: np.ndarray, field: np.ndarray) -> np.ndarray:
     values = np.empty(len(column), np.float32)
     for i in range(len(column)):

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy.optimize import nnls
 
+from driftmean.compiling import compiled
 from driftmean.estimate.casts import Casts
 
 LENGTHS_KM = 45.0 * 2.0 ** np.arange(6)
@@ -92,7 +92,7 @@ def _correlation(
     return np.exp(-0.5 * (distance / length) ** 2 - lag / memory)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _bin_pairs(
     x: np.ndarray,
     y: np.ndarray,

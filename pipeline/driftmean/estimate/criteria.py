@@ -6,11 +6,9 @@ This is compiled, rather than left to SciPy, because a run solves thousands of t
 import math
 
 import numpy as np
-from numba import njit
 
+from driftmean.compiling import compiled
 from driftmean.estimate.pairs import Floats
-
-compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @compiled

@@ -2,9 +2,9 @@
 
 from weakref import WeakKeyDictionary
 
-import numba
 import numpy as np
 
+from driftmean.compiling import compiled
 from driftmean.estimate.lanes import load, store
 from driftmean.partition.mesh import STEP_KM, Mesh
 
@@ -62,7 +62,7 @@ def _factors(mesh: Mesh, zonal_km: float, meridional_km: float) -> np.ndarray:
     return factors
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _factorise(links: np.ndarray, mass: np.ndarray, factors: np.ndarray) -> None:
     """Thomas factors of diag(mass) plus the Laplacian of each chain of links.
 
@@ -88,7 +88,7 @@ def _factorise(links: np.ndarray, mass: np.ndarray, factors: np.ndarray) -> None
             factors[chain, i, SEAM] = gain * response[i]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def smooth(factors: np.ndarray, amounts: np.ndarray, sums: np.ndarray) -> None:
     """Apply a Smoother's factors to (node, WIDTH) amounts. `sums` may be the same array."""
     rows = len(factors)
@@ -105,7 +105,7 @@ def smooth(factors: np.ndarray, amounts: np.ndarray, sums: np.ndarray) -> None:
         _step_zonally(factors, row, sums, sums, np.float32(1))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _step_zonally(factors: np.ndarray, row: int, source: np.ndarray, field: np.ndarray, scale: np.float32) -> None:
     columns = factors.shape[1]
     first, ring = row * columns, factors[row]
@@ -122,7 +122,7 @@ def _step_zonally(factors: np.ndarray, row: int, source: np.ndarray, field: np.n
             store(field, first + i, load(field, first + i, WIDTH) + (last - value) * ring[i, ZONAL, SEAM])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _eliminate_northwards(factors: np.ndarray, row: int, field: np.ndarray) -> None:
     columns = factors.shape[1]
     first, south, ring = row * columns, max(row - 1, 0) * columns, factors[row]
@@ -131,7 +131,7 @@ def _eliminate_northwards(factors: np.ndarray, row: int, field: np.ndarray) -> N
         store(field, first + i, own + load(field, south + i, WIDTH) * ring[i, MERIDIONAL, BEFORE])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _substitute_southwards(factors: np.ndarray, row: int, field: np.ndarray) -> None:
     columns = factors.shape[1]
     first, ring = row * columns, factors[row]

@@ -1,8 +1,8 @@
 """Distances that go over water, on the sphere, and never across land."""
 
-import numba
 import numpy as np
 
+from driftmean.compiling import compiled
 from driftmean.partition.mesh import Mesh
 
 
@@ -18,7 +18,7 @@ def distance_over_water(mesh: Mesh, start_km: np.ndarray) -> np.ndarray:
     return distance
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _relax(starts: np.ndarray, ends: np.ndarray, lengths: np.ndarray, distance: np.ndarray) -> None:
     """Bellman-Ford, sweeping the ways forwards and backwards in turn."""
     changed = np.zeros(len(distance), np.int32)  # in which sweep, last

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
+from driftmean.compiling import compiled
 from driftmean.estimate.anomalies import choose_maps
 from driftmean.estimate.cascade import Cascade
 from driftmean.estimate.casts import Casts, deposit
@@ -102,7 +102,7 @@ def _without(sample: Sample, left_out: np.ndarray) -> Sample | None:
     return rest if rest.weights.any() else None
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _lasting_offsets(platform: np.ndarray, residuals: np.ndarray, floats: int) -> np.ndarray:
     """For each cast, its float's mean residual, shrunk if the casts are few. Zero without an id."""
     sums, counts = np.zeros(floats + 1, np.float32), np.full(floats + 1, 5, np.float32)
@@ -113,7 +113,7 @@ def _lasting_offsets(platform: np.ndarray, residuals: np.ndarray, floats: int) -
     return (sums / counts)[platform]
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _second_half(lon: np.ndarray, lat: np.ndarray, time: np.ndarray, origin_lon: float, block: float) -> np.ndarray:
     """A chequerboard that flips each year: a half holds few casts of the floats and eddies of the other."""
     second = np.empty(len(lon), np.bool_)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy.spatial import KDTree
 
+from driftmean.compiling import compiled
 from driftmean.estimate.casts import Record, on_sphere
 from driftmean.estimate.diffusion import WIDTH, Smoother
 from driftmean.estimate.distance import distance_over_water
@@ -83,14 +83,14 @@ def find_gaps(record: Record, good: np.ndarray, climatology: np.ndarray) -> Gaps
     return Gaps(to_casts <= NEAR_KM, in_baseline <= NEAR_KM, sigmas, _sources(mesh, points, ever < CUT_OFF_KM))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _mark(nodes: np.ndarray, time: np.ndarray, good: np.ndarray, distance: np.ndarray) -> None:
     for i in range(len(nodes)):
         if good[i]:
             distance[nodes[i], np.uint32(time[i])] = 0
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _least_by_season(distance: np.ndarray, start: int, end: int) -> np.ndarray:
     """From (node, month) to (node, calendar month): the least in any such month from `start` up to `end`."""
     least = np.full((len(distance), 12), NEAR_KM + 1, np.uint16)
@@ -103,7 +103,7 @@ def _least_by_season(distance: np.ndarray, start: int, end: int) -> np.ndarray:
     return least
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _sigma(squares: np.ndarray, whole: np.ndarray, seasonal: np.ndarray, gain: float) -> np.ndarray:
     """From the squared steps into a gap, in each season and in all the year, and the squared slopes."""
     sigma = np.empty_like(whole)
@@ -149,7 +149,7 @@ def _squared_slopes(mesh: Mesh, fields: np.ndarray, sampled: np.ndarray) -> np.n
     return ((local + totals / max(totals[-1], 1)) / (local[:, -1:] + 1))[:, : fields.shape[1]].copy()
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _add_slopes(
     fields: np.ndarray, sampled: np.ndarray, east: np.ndarray, north: np.ndarray, width: np.ndarray
 ) -> np.ndarray:

@@ -5,9 +5,9 @@ The variance of any weighted sum of the field is then a sum of squares over the 
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from driftmean.compiling import compiled
 from driftmean.estimate.lanes import load, store
 from driftmean.partition.mesh import STEP_KM, east_of
 
@@ -38,7 +38,7 @@ def lattice_for(length_km: float, south: float, north: float) -> Lattice:
     return Lattice(1 / step, np.append(0, counts).cumsum().astype(np.int32))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def place(lon: np.ndarray, lat: np.ndarray, numbers: np.ndarray, origin_lon: float) -> tuple[np.ndarray, np.ndarray]:
     """Some of the points, as the lattices take them: longitude in turns, from 0 to just under 1, and latitude."""
     turns, chosen = np.empty(len(numbers)), np.empty(len(numbers))
@@ -47,12 +47,12 @@ def place(lon: np.ndarray, lat: np.ndarray, numbers: np.ndarray, origin_lon: flo
     return turns, chosen
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _spline(u: float) -> tuple[float, float, float]:
     return (1 - u) * (1 - u) * 0.5, 0.5 + u * (1 - u), u * u * 0.5
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@compiled(fastmath=True)
 def find_knots(lattice: Lattice, turns: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The knots around each point and their splines' heights there, as (KNOTS, point) arrays."""
     points, firsts = len(lat), lattice.firsts
@@ -78,7 +78,7 @@ def find_knots(lattice: Lattice, turns: np.ndarray, lat: np.ndarray) -> tuple[np
     return knots, heights
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def add_loads(
     lattice: Lattice, turns: np.ndarray, lat: np.ndarray, amounts: np.ndarray, loads: np.ndarray
 ) -> np.ndarray:

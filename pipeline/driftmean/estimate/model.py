@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
+from driftmean.compiling import compiled
 from driftmean.estimate.casts import Casts, Record, deposit, sample
 from driftmean.estimate.covariance import Covariance, fit_shares
 from driftmean.estimate.diffusion import WIDTH, Smoother
@@ -107,7 +107,7 @@ def _fit_covariance(
     return covariance, _seasonal_factor(mesh, some, fine[chosen] / at_casts[:, 0] ** 2, weights[chosen])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _some_floats(platform: np.ndarray, weights: np.ndarray, floats: int, stride: int) -> np.ndarray:
     """The casts of every `stride`-th float, counted as they appear, so that later floats cannot change the choice."""
     chosen, taken = np.empty(len(platform), np.int64), np.full(floats + 1, -1)

@@ -7,8 +7,9 @@ of a small buffer, so that it compiles to vector instructions whatever the dimen
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from driftmean.compiling import compiled
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -19,8 +20,8 @@ BLOCK = 256  # neighbours handled at a time: the buffers stay in the first-level
 LANES = 16  # blocks are padded to a multiple of this, which spares the loops a scalar remainder
 FAR = 1e150  # where the padding lies
 
-compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-inlined = njit(inline="always", fastmath=True)
+vectorised = compiled(fastmath=True)
+inlined = compiled(inline="always", fastmath=True)
 
 
 @inlined
@@ -60,7 +61,7 @@ def _partition(points: Floats, order: Integers, start: int, row: Floats, middle:
     return start + left
 
 
-@compiled
+@vectorised
 def _build_tree(points: Floats, order: Integers) -> tuple[Integers, Floats]:
     """Sort `points` and `order` in place into a k-d tree, halving the longest side of each box.
 
@@ -95,7 +96,7 @@ def _build_tree(points: Floats, order: Integers) -> tuple[Integers, Floats]:
     return spans[:nodes], boxes[:nodes]
 
 
-@compiled
+@vectorised
 def _subtree_ends(spans: Integers) -> Integers:
     """For each node, the first later node that is not below it."""
     ends = np.empty(len(spans), np.int64)
@@ -104,7 +105,7 @@ def _subtree_ends(spans: Integers) -> Integers:
     return ends
 
 
-@compiled
+@vectorised
 def _find_neighbours(leaf: int, spans: Integers, boxes: Floats, ends: Integers, reach: float, found: Indices) -> int:
     """List in `found` the points of `leaf`, then those of later leaves within reach of it. Returns their number."""
     count = 0
@@ -125,7 +126,7 @@ def _find_neighbours(leaf: int, spans: Integers, boxes: Floats, ends: Integers, 
     return count
 
 
-@compiled
+@vectorised
 def kernel_sums(points: Floats, reach: float, polynomial: tuple[float, ...], product: bool) -> Floats:
     """Return Σⱼ k(uᵢⱼ) and Σⱼ k(uᵢⱼ)² for every point i, as (2, n), over the differences uᵢⱼ no longer than `reach`.
 
@@ -194,7 +195,7 @@ def kernel_sums(points: Floats, reach: float, polynomial: tuple[float, ...], pro
     return unsorted
 
 
-@compiled
+@vectorised
 def gaussian_moments(points: Floats, counts: Floats, recipe: Integers) -> Floats:
     """Return Σᵢⱼ cᵢ cⱼ exp(−|uᵢⱼ|²/2) mₖ(uᵢⱼ) over all pairs, i = j included, for monomials mₖ of even degree.
 

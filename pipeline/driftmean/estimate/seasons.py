@@ -8,9 +8,9 @@ Rows of terms are padded with zeros to HALF columns, and rows of moments to WIDT
 from dataclasses import dataclass
 from functools import cached_property
 
-import numba
 import numpy as np
 
+from driftmean.compiling import compiled
 from driftmean.estimate.casts import STEPS_PER_MONTH, Casts
 from driftmean.estimate.diffusion import WIDTH
 from driftmean.estimate.lanes import load, store, total
@@ -83,7 +83,7 @@ def evaluate(casts: Casts, coefficients: np.ndarray) -> np.ndarray:
     return _evaluate(*casts.stencil, casts.phase, TERM_WAVES, coefficients)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _evaluate(
     nodes: np.ndarray, shares: np.ndarray, phase: np.ndarray, waves: np.ndarray, coefficients: np.ndarray
 ) -> np.ndarray:
@@ -96,7 +96,7 @@ def _evaluate(
     return values
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _add_moments(
     nodes: np.ndarray,
     shares: np.ndarray,
@@ -112,7 +112,7 @@ def _add_moments(
             store(moments, nodes[i, corner], load(moments, nodes[i, corner], WIDTH) + added * shares[i, corner])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _recount(
     nodes: np.ndarray,
     shares: np.ndarray,
@@ -138,14 +138,14 @@ def _recount(
     return squares
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _move(state: np.ndarray, step: np.ndarray, change: np.ndarray) -> None:
     for node in range(len(state)):
         store(state, 2 * node, load(state, 2 * node, HALF) - load(change, node, HALF))
         store(state, 2 * node + 1, load(state, 2 * node + 1, HALF) + load(step, node, HALF))
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _across(table: np.ndarray, first: int, count: int, columns: np.ndarray) -> None:
     """Lay `count` columns of WIDTH nodes along the rows of `columns`, so that each node has a lane."""
     for lane in range(min(WIDTH, len(table) - first)):
@@ -153,21 +153,21 @@ def _across(table: np.ndarray, first: int, count: int, columns: np.ndarray) -> N
             columns[k, lane] = table[np.uint64(first + lane), k]
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _back(columns: np.ndarray, first: int, table: np.ndarray) -> None:
     for lane in range(min(WIDTH, len(table) - first)):
         for k in range(HALF):
             table[np.uint64(first + lane), k] = columns[k, lane]
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _entry(moments: np.ndarray, i: int, j: int) -> np.ndarray:
     """An entry of the normal matrices."""
     one, other = load(moments, _WHICH[i, j, 0], WIDTH), load(moments, _WHICH[i, j, 1], WIDTH)
     return one * _FACTORS[i, j, 0] + other * _FACTORS[i, j, 1]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def explained(moments: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """Each node's normal matrix times its coefficients."""
     products = np.empty_like(coefficients)
@@ -185,7 +185,7 @@ def explained(moments: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     return products
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def solve_ridge(moments: np.ndarray, sums: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """Solve (normal matrix + diag(ridge)) x = sums at every node, by Gaussian elimination."""
     solutions = np.empty((len(sums), HALF), np.float32)

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from driftmean.compiling import compiled
 from driftmean.estimate.casts import Casts
 from driftmean.estimate.flags import Flag
 from driftmean.partition.mesh import east_of
@@ -39,7 +39,7 @@ def support_of(casts: Casts, numbers: np.ndarray, weights: np.ndarray, months: i
     return Support(count, floats, np.select(list(reasons.values()), list(reasons), 0))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _tally(
     lon: np.ndarray,
     lat: np.ndarray,

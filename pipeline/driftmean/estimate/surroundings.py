@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from driftmean.estimate.casts import Record, ranges
+from driftmean.estimate.casts import Record
 from driftmean.estimate.distance import distance_over_water
 from driftmean.estimate.water import Water
 from driftmean.partition.mesh import STEP_KM, Mesh, Stencil
+from driftmean.ragged import ranges, starts_of
 
 HALO_KM = 800.0
 MARGIN_KM = HALO_KM + 2 * STEP_KM  # of mesh, so that a cast in the halo has all four of its nodes
@@ -26,7 +27,7 @@ class CastIndex:
     def __init__(self, record: Record) -> None:
         self.order = np.argsort(record.nodes, kind="stable").astype(np.uint32)  # small integers get a radix sort
         self.counts = np.bincount(record.nodes, minlength=record.mesh.size)
-        self.starts = self.counts.cumsum() - self.counts
+        self.starts = starts_of(self.counts)
 
     def at(self, nodes: np.ndarray) -> np.ndarray:
         return np.sort(self.order[ranges(self.starts[nodes], self.counts[nodes])])

@@ -6,9 +6,9 @@ time, add up all their pairs. The cost is linear in the casts.
 
 from functools import cache
 
-import numba
 import numpy as np
 
+from driftmean.compiling import compiled
 from driftmean.estimate.casts import STEPS_PER_MONTH, Casts
 from driftmean.estimate.covariance import BROAD, LENGTHS_KM, MEMORIES_MONTHS, Covariance
 from driftmean.estimate.lanes import load, store, total
@@ -89,7 +89,7 @@ def _timing(months: int) -> np.ndarray:
     return np.stack([_in_lanes(growth, 0 * growth), _in_lanes(2 / growth, -2 * overlap)])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _amplitudes(
     nodes: np.ndarray, shares: np.ndarray, cast: np.ndarray, weight: np.ndarray, amplitudes: np.ndarray
 ) -> np.ndarray:
@@ -103,7 +103,7 @@ def _amplitudes(
     return amounts
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _steps(time: np.ndarray, cast: np.ndarray, starts: np.ndarray, opening: np.ndarray) -> np.ndarray:
     """Each term's row of `_timing`."""
     steps = np.empty(len(cast), np.uint16)
@@ -113,7 +113,7 @@ def _steps(time: np.ndarray, cast: np.ndarray, starts: np.ndarray, opening: np.n
     return steps
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _noise(platform: np.ndarray, floats: int, cast: np.ndarray, amounts: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Each period's sums of squares, by cast and by float. A cast of an unknown float counts as a float of its own."""
     squares, totals = np.zeros((len(starts) - 1, 2)), np.zeros(floats + 1)
@@ -131,7 +131,7 @@ def _noise(platform: np.ndarray, floats: int, cast: np.ndarray, amounts: np.ndar
     return squares
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@compiled(fastmath=True)
 def _add_pairs(
     turns: np.ndarray,
     lat: np.ndarray,

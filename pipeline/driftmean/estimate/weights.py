@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from driftmean.compiling import compiled
 from driftmean.estimate.bandwidth import plugin_bandwidth
 from driftmean.estimate.casts import STEPS_PER_MONTH, Casts, Record
 from driftmean.estimate.diffusion import WIDTH, Smoother, smooth
@@ -15,6 +15,7 @@ from driftmean.estimate.kernel import kernel_density, kernel_weights
 from driftmean.estimate.lanes import load, store
 from driftmean.estimate.surroundings import Surroundings, numbering
 from driftmean.estimate.water import Water
+from driftmean.longitudes import widest_gap
 
 BANDWIDTH_LIMITS_KM = (25.0, 150.0)
 LEAST_CORRECTION = 0.5
@@ -50,7 +51,7 @@ class Weights(NamedTuple):
         return counts
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _weighted_sums(cast: np.ndarray, weight: np.ndarray, starts: np.ndarray, values: np.ndarray) -> np.ndarray:
     sums = np.empty(len(starts) - 1)
     for period in range(len(sums)):
@@ -122,7 +123,7 @@ def spread_weights(
     return Weights(*_spread(*arrays, *kernels))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _spread(
     nodes: np.ndarray,
     shares: np.ndarray,
@@ -175,7 +176,7 @@ def _spread(
     return cast[: starts[-1]], weight[: starts[-1]], starts
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _kernel_sums(narrow: np.ndarray, wide: np.ndarray, field: np.ndarray, skirt: np.ndarray) -> None:
     smooth(wide, field, skirt)
     smooth(narrow, field, field)
@@ -183,7 +184,7 @@ def _kernel_sums(narrow: np.ndarray, wide: np.ndarray, field: np.ndarray, skirt:
         store(field, node, load(field, node, WIDTH) + load(skirt, node, WIDTH) * WIDE_HEIGHT)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@compiled(fastmath=True)
 def _prune(
     corrected: np.ndarray, cast: np.ndarray, weight: np.ndarray, begin: np.uint64, end: np.uint64, to: np.int64
 ) -> np.int64:
@@ -224,7 +225,7 @@ def paper_weights(casts: Casts, numbers: np.ndarray, bounds: np.ndarray) -> Weig
 def unwrapped(lon: np.ndarray) -> np.ndarray:
     """Longitudes counted from the end of the widest gap between them, wherever the date line is."""
     ordered = np.sort(lon % 360)
-    first = ordered[np.diff(ordered, prepend=ordered[-1] - 360).argmax()]
+    first = ordered[widest_gap(ordered)[0]]
     return (lon % 360 - first) % 360
 
 

@@ -1,8 +1,8 @@
 """Recognise copies of one cast and choose among them, whatever the order in which they came."""
 
 import numpy as np
-from numba import njit
 
+from driftmean.compiling import compiled
 from driftmean.ingest.casts import Source
 from driftmean.ingest.joined import Joined, places
 from driftmean.ingest.quality import Reason
@@ -134,7 +134,7 @@ def _same_cycle(joined: Joined, time: np.ndarray, order: np.ndarray) -> np.ndarr
     return np.hstack([within_argo, _neighbours(rows, same_key(rows) & soon & (from_argo[1:] != from_argo[:-1]))])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _near_pairs(time: np.ndarray, lat: np.ndarray, order: np.ndarray) -> np.ndarray:
     """The pairs of rows that agree in time and latitude as nearly as copies do."""
     pairs = np.empty((2, 0), np.int64)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftmean.ingest.casts import FILL_FROM, Casts, Levels
-from driftmean.ingest.compiled import inlined, kernel
+from driftmean.ingest.loops import inlined, kernel
 from driftmean.ingest.quality import (
     SURFACE_LIMIT_M,
     SURFACE_TARGET_M,

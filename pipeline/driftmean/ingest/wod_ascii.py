@@ -11,7 +11,7 @@ import numpy as np
 
 from driftmean.errors import InputError
 from driftmean.ingest.casts import INSTRUMENTS, Casts, Levels, Mode, Source, digits
-from driftmean.ingest.compiled import kernel
+from driftmean.ingest.loops import kernel
 from driftmean.ingest.wod import identify_floats, time_from_date
 from driftmean.ragged import starts_of
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from driftmean.compiling import compiled
+from driftmean.longitudes import widest_gap, wrap
 from driftmean.partition.cells import central_longitude
 from driftmean.partition.dateline import polygons_of
 from driftmean.partition.layout import Layout
-from driftmean.partition.members import wrap
 
 EARTH_RADIUS_KM = 6371.0
 STEP_KM = EARTH_RADIUS_KM * np.pi / 180
@@ -89,9 +89,8 @@ class Mesh:
         rows = np.flatnonzero((self.lat >= lat.min() - margin) & (self.lat <= lat.max() + margin))
         margin /= np.cos(np.radians(np.abs(self.lat[rows]).max()))
         taken = np.flatnonzero(np.bincount(np.rint(lon - self.lon[0]).astype(int) % 360))
-        gaps = np.diff(taken, append=taken[0] + 360)
-        width = 361 - gaps.max() + 2 * int(margin)
-        first = taken[(gaps.argmax() + 1) % len(taken)] - int(margin)
+        start, gap = widest_gap(taken)
+        first, width = taken[start] - int(margin), 361 - int(gap) + 2 * int(margin)
         columns = (first + np.arange(width)) % 360 if width < 360 else np.arange(360)
         columns = columns[columns < len(self.lon)]
         if len(self.lon) < 360:
@@ -123,7 +122,7 @@ class Mesh:
         return Stencil(nodes, shares)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def east_of(lon: float, origin: float) -> float:
     """`(lon - origin) % 360`, several times as fast."""
     east = lon - origin
@@ -131,7 +130,7 @@ def east_of(lon: float, origin: float) -> float:
     return east if 0 <= east < 360 else 0.0
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _bilinear(
     lon: np.ndarray, lat: np.ndarray, west: float, south: float, rows: int, columns: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -146,7 +145,7 @@ def _bilinear(
     return nodes, shares
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _nearest(nodes: np.ndarray, shares: np.ndarray) -> np.ndarray:
     nearest = np.empty(len(nodes), np.uint16)
     for i in range(len(nodes)):

@@ -4,10 +4,7 @@ Without its runtime, a function cannot allocate, and no longer counts references
 That counting would take most of the time.
 """
 
-from typing import Any
+from driftmean.compiling import compiled
 
-from numba import njit
-
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
-kernel = njit(**_OPTIONS)
-inlined = njit(**_OPTIONS, forceinline=True)
+kernel = compiled(_nrt=False)
+inlined = compiled(_nrt=False, forceinline=True)
