@@ -81,8 +81,8 @@ def test_the_seasonal_regression_is_ridge_regression(seed):
     angles = np.outer(time, np.arange(1, HARMONICS + 1)) * np.pi / 6
     terms = np.column_stack([np.ones(40), np.sqrt(2) * np.stack([np.cos(angles), np.sin(angles)], 2).reshape(40, -1)])
     misfit = Misfit(Sample(casts_at(0, -10, time), np.ones(40, np.float32), MESH.size), values.astype(np.float32))
-    assert misfit.recount() == pytest.approx(values @ values, rel=1e-5)
-    misfit.add(solve_ridge(misfit.sample.moments, misfit.state, ridge))
+    assert misfit.recount() == pytest.approx([values @ values], rel=1e-5)
+    misfit.add(solve_ridge(misfit.sample.moments, misfit.states[0], ridge))
     expected = np.linalg.solve(terms.T @ terms + np.diag(ridge), values @ terms)
-    np.testing.assert_allclose(misfit.coefficients[0, :TERMS], expected, atol=5e-3)
-    np.testing.assert_allclose(misfit.state[0, :TERMS], (values - terms @ expected) @ terms, atol=0.1)
+    np.testing.assert_allclose(misfit.coefficients()[0, :TERMS], expected, atol=5e-3)
+    np.testing.assert_allclose(misfit.states[0, 0, :TERMS], (values - terms @ expected) @ terms, atol=0.1)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from driftmean.estimate.blocks import Blocks
 from driftmean.estimate.casts import Casts, deposit, sample
 from driftmean.estimate.diffusion import WIDTH, Smoother
 from driftmean.estimate.threads import each
-from driftmean.partition.mesh import Mesh
 from driftmean.ragged import ranges
 
 SCALES_KM = (500, 1000, 2000)
@@ -16,7 +16,8 @@ TRIAL_MONTHS = 12
 class MonthlyMaps:
     """Maps each month's residuals: first the whole basin's, unshrunk, then twice what is left at the given scale."""
 
-    def __init__(self, mesh: Mesh, scale_km: float) -> None:
+    def __init__(self, blocks: Blocks, scale_km: float) -> None:
+        mesh, self.of_node = blocks
         self.shape = (mesh.size, WIDTH)
         self.basin, self.local = (Smoother(mesh, scale, ASPECT * scale) for scale in (3 * scale_km, scale_km))
 
@@ -30,10 +31,10 @@ class MonthlyMaps:
 
     def at(self, casts: Casts, residuals: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """At the casts: the maps, and their mean for the calendar month, which belongs to the climatology."""
-        anomalies, season = np.empty_like(residuals), casts.season
+        anomalies, season, on_blocks = np.empty_like(residuals), casts.season, casts.stencil.renumbered(self.of_node)
 
         def map_year(year: slice) -> tuple[np.ndarray, np.ndarray]:
-            stencil = casts.stencil.take(year)
+            stencil = on_blocks.take(year)
             field, in_basin = self.of(*deposit(stencil, weights[year], residuals[year], season[year], self.shape))
             anomalies[year] = sample(stencil, field, season[year])
             known = in_basin.clip(1e-9, 1, out=in_basin)
@@ -43,23 +44,28 @@ class MonthlyMaps:
         for weighted, known in each(map_year, casts.years()):
             total += weighted
             count += known
-        return anomalies, sample(casts.stencil, total / count, season)
+        return anomalies, sample(on_blocks, total / count, season)
 
 
 def choose_maps(
-    mesh: Mesh, casts: Casts, residuals: np.ndarray, weights: np.ndarray, second: np.ndarray
+    blocks: Blocks, casts: Casts, residuals: np.ndarray, weights: np.ndarray, second: np.ndarray
 ) -> MonthlyMaps:
     """With the scale at which one half of the casts best predicts the other, in a sample of the months."""
     first, last = casts.time[[0, -1]].astype(int)
     months = np.arange(first, last + 1, (last - first) // TRIAL_MONTHS + 1)
     starts, ends = np.searchsorted(casts.time, [months, months + 1])
     tried, column = ranges(starts, ends - starts), np.repeat(np.arange(len(starts)), ends - starts)
-    stencil, residuals, weights, second = casts.stencil.take(tried), residuals[tried], weights[tried], second[tried]
-    known = deposit(stencil, weights * ~second, residuals, column, (mesh.size, WIDTH))
+    stencil, residuals, weights, second = (
+        casts.stencil.take(tried).renumbered(blocks.of_node),
+        residuals[tried],
+        weights[tried],
+        second[tried],
+    )
+    known = deposit(stencil, weights * ~second, residuals, column, (blocks.mesh.size, WIDTH))
     judged = second & (weights > 0)
 
     def miss(maps: MonthlyMaps) -> float:
         return (residuals - sample(stencil, maps.of(*known)[0], column))[judged] ** 2 @ weights[judged].astype(float)
 
-    candidates = [MonthlyMaps(mesh, scale_km) for scale_km in SCALES_KM]
+    candidates = [MonthlyMaps(blocks, scale_km) for scale_km in SCALES_KM]
     return candidates[np.argmin(list(each(miss, candidates)))]

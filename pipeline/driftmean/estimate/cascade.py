@@ -58,8 +58,8 @@ class Cascade:
         for level, ridge in zip(levels, ridges, strict=True):
             if level.recount:
                 misfit.recount()
-            misfit.add(solve_ridge(*self._equations(level, misfit), ridge))
-        return misfit.coefficients
+            misfit.add(solve_ridge(*self._equations(level, misfit, 0), ridge))
+        return misfit.coefficients()
 
     def rough_fit(self, sample: Sample, values: np.ndarray) -> np.ndarray:
         """Broad levels only, and stiff: a fit that a few wild values cannot bend to themselves."""
@@ -68,49 +68,34 @@ class Cascade:
 
     def cross_validate(self, sample: Sample, values: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fit each of two folds so as to predict the other. Returns the ridges, and the held-out residuals."""
-        halves = [replace(sample, weights=sample.weights * chosen) for chosen in (~second, second)]
-        visited = list(each(lambda half: np.flatnonzero(half.moments[:, 0] > 0), halves))
+        # Fit k is made to half k and judged on the other, so each half keeps its misfit to both.
+        halves = [Misfit(replace(sample, weights=sample.weights * half), values, fits=2) for half in (~second, second)]
+        visited = list(each(lambda half: np.flatnonzero(half.sample.moments[:, 0] > 0), halves))
         stride = max(map(len, visited)) // JUDGED_NODES + 1
-        folds = [
-            _Fold(Misfit(halves[k], values), Misfit(halves[1 - k], values), visited[1 - k][::stride]) for k in (0, 1)
-        ]
         ridges, starts = [], {True: np.full(HARMONICS + 1, 4), False: np.array([4] + [len(RIDGES) - 1] * HARMONICS)}
         for level in LEVELS:
             if level.recount:
-                variance = sum(each(_Fold.recount, folds)) / max(sample.weights.sum(), 1)
-            equations = list(each(self._equations, repeat(level), [fold.fit for fold in folds]))
-            trials = list(map(_Fold.trial, folds, equations))
+                squares = list(each(Misfit.recount, halves))
+                variance = (squares[0][1] + squares[1][0]) / max(sample.weights.sum(), 1)
+            equations = list(each(self._equations, repeat(level), halves, (0, 1)))
+            trials = [_trial(equations[k], halves[1 - k], k, visited[1 - k][::stride]) for k in (0, 1)]
             starts[level.seasons] = _best_ridges(trials, starts[level.seasons], level.seasons, variance / stride)
             ridges.append(RIDGES[starts[level.seasons][ORDER]])
-            list(each(_Fold.advance, folds, equations, repeat(ridges[-1])))
-        fitted = each(lambda fold: evaluate(sample.casts, fold.fit.coefficients), folds)
+            steps = list(each(lambda own: solve_ridge(*own, ridges[-1]), equations))
+            list(each(Misfit.add, halves, *map(repeat, steps)))
+        fitted = each(lambda k: evaluate(sample.casts, halves[k].coefficients(k)), (0, 1))
         return np.array(ridges), values - np.where(second, *fitted)
 
-    def _equations(self, level: Level, misfit: Misfit) -> tuple[np.ndarray, np.ndarray]:
+    def _equations(self, level: Level, misfit: Misfit, fit: int) -> tuple[np.ndarray, np.ndarray]:
         smooth = self.smoothers[level[:2]]
-        return smooth(misfit.sample.moments), smooth(misfit.state)
+        return smooth(misfit.sample.moments), smooth(misfit.states[fit])
 
 
-class _Fold(NamedTuple):
-    """A fit to one half of the casts, its misfit to the other half, and the nodes at which that is judged."""
-
-    fit: Misfit
-    test: Misfit
-    judged: np.ndarray
-
-    def recount(self) -> float:
-        self.fit.recount()
-        return self.test.recount()
-
-    def trial(self, equations: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, ...]:
-        parts = (*equations, self.test.sample.moments, self.test.state)
-        moments, sums, test_moments, test_state = (part.take(self.judged, axis=0) for part in parts)
-        return moments, sums, test_moments, 2 * test_state[:, :HALF]
-
-    def advance(self, equations: tuple[np.ndarray, np.ndarray], ridge: np.ndarray) -> None:
-        step = solve_ridge(*equations, ridge)
-        self.fit.add(step)
-        self.test.add(step)
+def _trial(equations: tuple[np.ndarray, ...], test: Misfit, fit: int, nodes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """A fit's equations, and what shows how a step would serve the other half, at some of that half's nodes."""
+    parts = (*equations, test.sample.moments, test.states[fit])
+    moments, sums, test_moments, test_state = (part.take(nodes, axis=0) for part in parts)
+    return moments, sums, test_moments, 2 * test_state[:, :HALF]
 
 
 def _best_ridges(

@@ -1,12 +1,14 @@
 """The casts as the estimator sees them, and their passage to and from the mesh."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftmean.compiling import compiled
+from driftmean.estimate.blocks import Blocks, blocks_of
 from driftmean.partition.mesh import EARTH_RADIUS_KM, Mesh, Stencil
 
 STEPS_PER_MONTH = 120  # what depends on the time is taken to six hours, and so comes from a small table
@@ -96,6 +98,10 @@ class Record:
     delayed_mode: NDArray[np.bool_]
     months: tuple[int, int]
     baseline: tuple[int, int]
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        return blocks_of(self.mesh)
 
 
 def on_sphere(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:

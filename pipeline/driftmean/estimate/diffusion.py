@@ -51,14 +51,14 @@ class Smoother:
 
 
 def _factors(mesh: Mesh, zonal_km: float, meridional_km: float) -> np.ndarray:
-    width = np.cos(np.radians(mesh.lat))
-    zonal = (zonal_km / (2 * STEP_KM * width)) ** 2
-    meridional = (meridional_km / (2 * STEP_KM)) ** 2 * np.cos(np.radians(mesh.lat + 0.5))
-    footprint = 4 * np.hypot(zonal_km, STEP_KM / 2) * np.hypot(meridional_km, STEP_KM / 2)
+    width, step_km = np.cos(np.radians(mesh.lat)).clip(1e-3), STEP_KM * mesh.step_degrees
+    zonal = (zonal_km / (2 * step_km * width)) ** 2
+    meridional = (meridional_km / (2 * step_km)) ** 2 * np.cos(np.radians(mesh.lat + mesh.step_degrees / 2))
+    footprint = 4 * np.hypot(zonal_km, step_km / 2) * np.hypot(meridional_km, step_km / 2)
     factors = np.empty((*mesh.shape, 2, 4), np.float32)
     _factorise(mesh.east * zonal[:, None], np.ones(len(mesh.lon)), factors[:, :, ZONAL])
     _factorise(np.multiply(mesh.north.T, meridional, order="C"), width, factors[:, :, MERIDIONAL].swapaxes(0, 1))
-    factors[:, 0, MERIDIONAL, SCALE] = footprint / (STEP_KM**2 * width)
+    factors[:, 0, MERIDIONAL, SCALE] = footprint / (step_km**2 * width)
     return factors
 
 

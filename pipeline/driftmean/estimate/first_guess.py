@@ -7,7 +7,7 @@ import numpy as np
 from driftmean.compiling import compiled
 from driftmean.estimate.anomalies import choose_maps
 from driftmean.estimate.cascade import Cascade
-from driftmean.estimate.casts import Casts, deposit
+from driftmean.estimate.casts import Casts, Record, deposit
 from driftmean.estimate.diffusion import Smoother
 from driftmean.estimate.screening import gross_errors
 from driftmean.estimate.seasons import Sample, evaluate
@@ -52,11 +52,12 @@ def fit_first_guess(mesh: Mesh, casts: Casts, weights: np.ndarray, rehearsal: Re
     return Cascade(mesh).fit(Sample(casts, weights, mesh.size), rehearsal.usual, rehearsal.ridges)
 
 
-def rehearse(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.ndarray, floor: float) -> Rehearsal:
+def rehearse(record: Record, casts: Casts, values: np.ndarray, weights: np.ndarray, floor: float) -> Rehearsal:
     """Cross-validate the climatology. No cast within `floor` of it counts as a gross error.
 
     A cast without a value has NaN and no weight, and gets NaN as its residual.
     """
+    mesh = record.mesh
     cascade, everything = Cascade(mesh), Sample(casts, weights, mesh.size)
     typical = everything.counted[:: len(everything.counted) // TYPICAL_CASTS + 1]
     offset = float(np.median(values[typical]))
@@ -70,7 +71,7 @@ def rehearse(mesh: Mesh, casts: Casts, values: np.ndarray, weights: np.ndarray, 
     # Years and places are sampled unevenly. Left in, a warm month would be fitted as a warm place.
     block = np.clip(np.std(casts.lat[typical]), 0.01, BLOCK_DEGREES)
     second = _second_half(casts.lon, casts.lat, casts.time, mesh.origin_lon, block)
-    maps, mapped = choose_maps(mesh, casts, rough, trusted.weights, second), trusted.weights
+    maps, mapped = choose_maps(record.blocks, casts, rough, trusted.weights, second), trusted.weights
     unusual = np.subtract(*maps.at(casts, rough, mapped))
 
     # The rough fit bends towards a float that is off for months on end, so a lesser offset makes all of it suspect.

@@ -55,7 +55,7 @@ def fit_model(record: Record, values: np.ndarray, weights: np.ndarray, floor: fl
         return None
     span = slice(span.start + valid[span].argmax(), span.stop - valid[span][::-1].argmax())
     basis = casts.take(span)
-    rehearsal = rehearse(mesh, basis, values[span], weights[span], floor)
+    rehearsal = rehearse(record, basis, values[span], weights[span], floor)
     good = valid.copy()
     good[span] = kept = valid[span] & ~rehearsal.gross
     if not kept.any():

@@ -56,26 +56,26 @@ class Sample:
 
 
 class Misfit:
-    """A fit in progress. Each node's row of `state` holds the sums of residual × term, and then the coefficients."""
+    """Fits in progress. In `states[fit, node]` lie the sums of residual × term, and then the coefficients."""
 
-    def __init__(self, sample: Sample, values: np.ndarray) -> None:
+    def __init__(self, sample: Sample, values: np.ndarray, fits: int = 1) -> None:
         self.sample, self.values = sample, values
-        self.state = np.zeros((sample.size, WIDTH), np.float32)
+        self.states = np.zeros((fits, sample.size, WIDTH), np.float32)
 
-    @property
-    def coefficients(self) -> np.ndarray:
-        return self.state[:, HALF:].copy()
+    def coefficients(self, fit: int = 0) -> np.ndarray:
+        return self.states[fit, :, HALF:].copy()
 
-    def recount(self) -> float:
-        """Take the sums anew from the casts. Returns the weighted sum of squared residuals."""
+    def recount(self) -> np.ndarray:
+        """Take the sums anew from the casts. Returns each fit's weighted sum of squared residuals."""
         sample, casts = self.sample, self.sample.casts
         return _recount(
-            *casts.stencil, casts.phase, sample.weights, sample.counted, TERM_WAVES, self.values, self.state
+            *casts.stencil, casts.phase, sample.weights, sample.counted, TERM_WAVES, self.values, self.states
         )
 
-    def add(self, step: np.ndarray) -> None:
-        """Move the fit. The sums follow as if each cast lay on its nodes, which is near enough for a smooth step."""
-        _move(self.state, step, explained(self.sample.moments, step))
+    def add(self, *steps: np.ndarray) -> None:
+        """Move the fits. The sums follow as if each cast lay on its nodes, which is near enough for a smooth step."""
+        for state, step in zip(self.states, steps, strict=True):
+            _move(state, step, explained(self.sample.moments, step))
 
 
 def evaluate(casts: Casts, coefficients: np.ndarray) -> np.ndarray:
@@ -121,20 +121,27 @@ def _recount(
     counted: np.ndarray,
     waves: np.ndarray,
     values: np.ndarray,
-    state: np.ndarray,
-) -> float:
-    state[:, :HALF] = 0
-    squares = 0.0
+    states: np.ndarray,
+) -> np.ndarray:
+    fits, size, _ = states.shape
+    for row in range(fits * size):
+        store(states, 2 * row, load(waves, 0, HALF) * 0)
+    squares = np.zeros(fits)
     for i in counted:
-        rows = (2 * nodes[i, 0], 2 * nodes[i, 1], 2 * nodes[i, 2], 2 * nodes[i, 3])
-        terms, here = load(waves, phase[i], HALF), load(state, rows[0] + 1, HALF) * shares[i, 0]
-        for corner in range(1, 4):
-            here += load(state, rows[corner] + 1, HALF) * shares[i, corner]
-        residual = values[i] - total(here * terms)
-        squares += weights[i] * residual * residual
-        added = terms * (weights[i] * residual)
-        for corner in range(4):
-            store(state, rows[corner], load(state, rows[corner], HALF) + added * shares[i, corner])
+        terms, weight, value = load(waves, phase[i], HALF), weights[i], values[i]
+        around = nodes[i, 0], nodes[i, 1], nodes[i, 2], nodes[i, 3]
+        parts = shares[i, 0], shares[i, 1], shares[i, 2], shares[i, 3]
+        for fit in range(fits):
+            first = 2 * fit * size
+            here = load(states, first + 2 * around[0] + 1, HALF) * parts[0]
+            for corner in range(1, 4):
+                here += load(states, first + 2 * around[corner] + 1, HALF) * parts[corner]
+            residual = value - total(here * terms)
+            squares[fit] += weight * residual * residual
+            added = terms * (weight * residual)
+            for corner in range(4):
+                row = first + 2 * around[corner]
+                store(states, row, load(states, row, HALF) + added * parts[corner])
     return squares
 
 

@@ -52,7 +52,7 @@ class Surroundings:
     @classmethod
     def of(cls, water: Water, mesh: Mesh, index: CastIndex, halo_km: float = HALO_KM) -> "Surroundings":
         window, nodes = mesh.around(water.lon, water.lat, MARGIN_KM)
-        inside = Stencil(numbering(nodes, mesh.size).take(water.stencil.nodes), water.stencil.shares)
+        inside = water.stencil.renumbered(numbering(nodes, mesh.size))
         return cls(window, nodes, index.at(nodes[within_reach(window, inside, halo_km)]))
 
 

@@ -32,6 +32,10 @@ class Stencil(NamedTuple):
             return Stencil(self.nodes[index], self.shares[index])
         return Stencil(self.nodes.take(index, axis=0), self.shares.take(index, axis=0))  # far faster than indexing
 
+    def renumbered(self, numbers: np.ndarray) -> "Stencil":
+        """On another mesh, given each node's number there."""
+        return Stencil(_look_up(numbers, self.nodes.ravel()).reshape(-1, 4), self.shares)
+
     def nearest(self) -> NDArray[np.uint16]:
         """Each point's node with the largest share."""
         return _nearest(*self)
@@ -51,6 +55,7 @@ class Mesh:
     east: NDArray[np.bool_]
     north: NDArray[np.bool_]
     origin_lon: float = 0.0
+    step_degrees: int = 1  # more only on a mesh that is used for nothing but smoothing
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -143,6 +148,15 @@ def _bilinear(
         nodes[i, 0], nodes[i, 1], nodes[i, 2], nodes[i, 3] = left, right, left + columns, right + columns
         shares[i, 0], shares[i, 1], shares[i, 2], shares[i, 3] = (1 - u) * (1 - v), u * (1 - v), (1 - u) * v, u * v
     return nodes, shares
+
+
+@compiled
+def _look_up(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """NumPy would first widen the indices to 64 bits."""
+    found = np.empty_like(indices)
+    for i in range(len(indices)):
+        found[i] = table[indices[i]]
+    return found
 
 
 @compiled
