@@ -7,7 +7,7 @@ import dask
 import numpy as np
 from dask.delayed import Delayed
 
-from driftmean.estimate.casts import Casts, Record
+from driftmean.estimate.casts import Record
 from driftmean.estimate.model import fit_model
 from driftmean.estimate.rollups import Sums
 from driftmean.estimate.series import Field, Method, Place, Series, choose_spread, estimate_series
@@ -58,22 +58,17 @@ def fit_fields(surveyed: Survey, quantities: Sequence[Quantity], record: Delayed
 def _corrected_weights(record: Record, shared: Delayed, valid: np.ndarray) -> Delayed:
     mask = dask.delayed(valid, traverse=False)
     bandwidth = dask.delayed(_bandwidth)(shared, mask)
-    years = [record.casts.between(start, start + 12) for start in range(*record.months, 12)]
+    years = record.casts.years() or [slice(0)]
     return dask.delayed(np.concatenate)([dask.delayed(_weigh)(shared, mask, year, bandwidth) for year in years])
 
 
 def _bandwidth(record: Record, valid: np.ndarray) -> float:
-    return choose_bandwidth_km(_valid_casts(record, valid, record.casts.between(*record.baseline)))
+    span = record.casts.between(*record.baseline)
+    return choose_bandwidth_km(record.casts.take(span), valid[span])
 
 
 def _weigh(record: Record, valid: np.ndarray, span: slice, bandwidth_km: float) -> np.ndarray:
-    weights = np.zeros(span.stop - span.start, np.float32)
-    weights[valid[span]] = corrected_weights(_valid_casts(record, valid, span), bandwidth_km)
-    return weights
-
-
-def _valid_casts(record: Record, valid: np.ndarray, span: slice) -> Casts:
-    return record.casts.take(span.start + np.flatnonzero(valid[span]))
+    return corrected_weights(record.casts.take(span), valid[span], bandwidth_km)
 
 
 def _fit_field(

@@ -1,6 +1,7 @@
 """Lay the casts and the partitions of a run on one mesh."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import pairwise
@@ -23,7 +24,7 @@ from driftmean.workers import local_threads
 Baseline = tuple[np.datetime64, np.datetime64]
 
 SOUNDED_DEPTHS = 5  # in a thin layer
-CASTS_AT_ONCE = (50_000, 2_000_000)  # fewer are not worth a thread, and more would take needless memory
+CASTS_AT_ONCE = (50_000, 1_000_000)  # fewer are not worth a thread, and more would take needless memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +83,7 @@ def survey(casts: xr.Dataset, layout: Layout, months: np.ndarray, baseline: Base
     spans = pairwise(np.linspace(start, stop, max(round((stop - start) / size), 1) + 1).astype(int))
     with using_threads(local_threads()):
         parts = each(partial(_lay_casts, casts, mesh, barriers, within_reach(mesh, at_cells), january), spans)
-        columns = list(zip(*parts, strict=True))
-        joined = (np.concatenate(columns.pop(0)) for _ in range(len(columns)))  # so that only one is held twice
-        profiles, nodes, delayed, lon, lat, time, platform, *stencil = joined
+        profiles, nodes, delayed, lon, lat, time, platform, *stencil = _end_to_end(parts, stop - start)
         on_mesh = Casts.of(lon, lat, time, platform, Stencil(*stencil))
         record = Record(mesh, on_mesh, nodes, delayed, (first, last + 1), (fitted[0], fitted[1] + 1))
         return Survey(record, profiles, _places(record, layout, waters))
@@ -120,6 +119,18 @@ def _lay_casts(
         platform.astype(np.int32),
         *stencil.take(near),
     )
+
+
+def _end_to_end(parts: Iterator[tuple[np.ndarray, ...]], most: int) -> list[np.ndarray]:
+    """Join columns as they come, so that they are never all held twice. Room that stays unused takes no memory."""
+    columns: list[np.ndarray] = []
+    count = 0
+    for part in parts:
+        columns = columns or [np.empty((most, *piece.shape[1:]), piece.dtype) for piece in part]
+        for column, piece in zip(columns, part, strict=True):
+            column[count : count + len(piece)] = piece
+        count += len(part[0])
+    return [column[:count] for column in columns]
 
 
 def _places(record: Record, layout: Layout, waters: list[Water | None]) -> list[Place | None]:

@@ -23,11 +23,15 @@ def casts_at(lon, lat, time):
     return Casts.of(lon, lat, time, np.arange(len(lon)), MESH.locate(lon, lat, shapely.MultiPolygon()))
 
 
+def weights_of(casts):
+    return corrected_weights(casts, np.ones(len(casts), bool), 60)
+
+
 def spread(casts, baseline=(0, 99), months=1):
     record = Record(MESH, casts, casts.stencil.nearest(), np.ones(len(casts), bool), (0, 99), baseline)
     cells = casts_at(*MESH.positions(), 0)
     water = Water(cells.lon, cells.lat, np.ones(MESH.size), cells.stencil)
-    around, corrected = Surroundings.of(water, MESH, CastIndex(record)), corrected_weights(casts, 60).astype(np.float32)
+    around, corrected = Surroundings.of(water, MESH, CastIndex(record)), weights_of(casts)
     return spread_weights(record, corrected, water, around, np.arange(months)[:, None] + [0, 1], Spread(120, 0.2))
 
 
@@ -37,7 +41,7 @@ def test_corrected_weights_follow_the_papers_formula(seed):
     kernel = np.exp(-0.5 * cdist(casts.points_km(), casts.points_km(), "sqeuclidean") / 60**2)
     density, variance = kernel.mean(axis=1), kernel.var(axis=1, ddof=1) / 150
     expected = np.maximum(1 - variance / density**2, 0.5) / (150 * density)
-    np.testing.assert_allclose(corrected_weights(casts, 60), expected, rtol=2e-3)
+    np.testing.assert_allclose(weights_of(casts), expected, rtol=2e-3)
 
 
 def test_a_crowd_weighs_as_much_as_the_few_on_the_other_side():
@@ -61,7 +65,7 @@ def test_spreading_follows_its_formula_in_every_month():
     kernel = (Smoother(MESH, 120, 120)(nodes) + 0.005 * Smoother(MESH, 480, 480)(nodes)) @ at_nodes
     for month in range(months):
         closeness = np.exp(-abs(casts.time[:, None] - month - np.linspace(0, 1, 200)) / 0.2).mean(axis=1)
-        claims = kernel * corrected_weights(casts, 60) * closeness * (abs(casts.time - month - 0.5) < 1)
+        claims = kernel * weights_of(casts) * closeness * (abs(casts.time - month - 0.5) < 1)
         expected = (claims / claims.sum(axis=1, keepdims=True)).mean(axis=0)
         assert abs(found[month] - expected).sum() < 0.04  # the smallest weights are dropped
 

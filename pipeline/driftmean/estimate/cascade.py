@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftmean.estimate.diffusion import Smoother
-from driftmean.estimate.seasons import HALF, HARMONICS, ORDER, Misfit, Sample, evaluate, explained, solve_ridge
+from driftmean.estimate.seasons import HARMONICS, ORDER, Misfit, Sample, change_in_squares, evaluate, solve_ridge
 from driftmean.estimate.threads import each
 from driftmean.partition.mesh import Mesh
 
@@ -29,7 +29,7 @@ LEVELS = [
     Level(ROUND_THE_GLOBE, 1000),
     Level(ROUND_THE_GLOBE, 300, seasons=False),
     Level(3000, 200, seasons=False),
-    Level(500, 160, seasons=False, recount=True),
+    Level(500, 160, seasons=False),
     Level(ROUND_THE_GLOBE, 300),
     Level(3000, 300),
     Level(1200, 250),
@@ -93,9 +93,7 @@ class Cascade:
 
 def _trial(equations: tuple[np.ndarray, ...], test: Misfit, fit: int, nodes: np.ndarray) -> tuple[np.ndarray, ...]:
     """A fit's equations, and what shows how a step would serve the other half, at some of that half's nodes."""
-    parts = (*equations, test.sample.moments, test.states[fit])
-    moments, sums, test_moments, test_state = (part.take(nodes, axis=0) for part in parts)
-    return moments, sums, test_moments, 2 * test_state[:, :HALF]
+    return tuple(part.take(nodes, axis=0) for part in (*equations, test.states[fit], test.sample.days))
 
 
 def _best_ridges(
@@ -106,9 +104,8 @@ def _best_ridges(
     def loss(choice: np.ndarray) -> float:
         # A looser fit has to earn its place, or a handful of casts would choose at random.
         total = -0.2 * least_gain * choice.sum()
-        for moments, sums, test_moments, doubled_sums in trials:
-            step = solve_ridge(moments, sums, RIDGES[choice[ORDER]])
-            total += float(np.sum(step * (explained(test_moments, step) - doubled_sums)))
+        for moments, sums, test_state, test_days in trials:
+            total += change_in_squares(test_state, solve_ridge(moments, sums, RIDGES[choice[ORDER]]), test_days)
         return total
 
     best, lowest = start, loss(start)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -62,18 +63,18 @@ class Casts:
         """The calendar month, from 0 for January."""
         return self.phase // STEPS_PER_MONTH
 
-    def months(self) -> list[int]:
-        """Those that hold a cast."""
-        return np.flatnonzero(np.bincount(self.time.astype(int))).tolist()
-
     def between(self, start: float, end: float) -> slice:
         return slice(*np.searchsorted(self.time, [start, end]))
 
+    def months(self, length: int = 1) -> list[slice]:
+        """The casts of each month, or of each calendar year if `length` is 12, from the first cast's to the last's."""
+        if not len(self):
+            return []
+        starts = np.arange(self.time[0] // length, self.time[-1] // length + 2) * length
+        return list(starmap(slice, pairwise(np.searchsorted(self.time, starts).tolist())))
+
     def years(self) -> list[slice]:
-        """The casts of each calendar year, from the first cast's to the last's."""
-        return [
-            self.between(start, start + 12) for start in range(int(self.time[0]) // 12 * 12, int(self.time[-1]) + 1, 12)
-        ]
+        return self.months(12)
 
     def points_km(self) -> NDArray[np.float32]:
         """To a metre or two, in single precision, whose sines are ten times as quick."""

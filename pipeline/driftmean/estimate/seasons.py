@@ -17,6 +17,7 @@ from driftmean.estimate.lanes import load, store, total
 
 HARMONICS = 3
 TERMS, MOMENTS, HALF = 2 * HARMONICS + 1, 4 * HARMONICS + 1, WIDTH // 2
+BLOCK = 64  # nodes whose scratch values stay in the first-level cache
 ORDER = (np.arange(TERMS) + 1) // 2  # the harmonic of each term
 
 _ANGLES = np.outer(
@@ -30,6 +31,11 @@ WAVES[:, 0], WAVES[:, 1:MOMENTS:2], WAVES[:, 2:MOMENTS:2] = (
 )
 TERM_WAVES = WAVES[:, :HALF] * (np.arange(HALF) < TERMS)
 MONTH_MEANS = TERM_WAVES.reshape(12, -1, HALF).mean(axis=1)
+
+# WIDTH evenly spaced days, with the right weights, have the same moments as a node's casts, and so stand for them.
+_ON_DAYS = WAVES[:: len(WAVES) // WIDTH]
+_TERMS_ON_DAYS = TERM_WAVES[:: len(WAVES) // WIDTH].copy()
+_DAYS_BY_TERM = _TERMS_ON_DAYS.T.copy()
 
 _PRODUCTS = (WAVES[:, :TERMS, None] * WAVES[:, None, :TERMS]).transpose(1, 2, 0) @ WAVES.astype(float) / len(WAVES)
 _WHICH = np.argsort(-np.abs(_PRODUCTS), axis=2)[..., :2].copy()  # a product holds two harmonics at most
@@ -54,6 +60,11 @@ class Sample:
         _add_moments(*self.casts.stencil, self.casts.phase, self.weights, self.counted, WAVES, moments)
         return moments
 
+    @cached_property
+    def days(self) -> np.ndarray:
+        """At each node, the weights of the days that stand for its casts."""
+        return self.moments @ (_ON_DAYS.T / WIDTH)
+
 
 class Misfit:
     """Fits in progress. In `states[fit, node]` lie the sums of residual × term, and then the coefficients."""
@@ -75,7 +86,7 @@ class Misfit:
     def add(self, *steps: np.ndarray) -> None:
         """Move the fits. The sums follow as if each cast lay on its nodes, which is near enough for a smooth step."""
         for state, step in zip(self.states, steps, strict=True):
-            _move(state, step, explained(self.sample.moments, step))
+            _move(state, step, self.sample.days)
 
 
 def evaluate(casts: Casts, coefficients: np.ndarray) -> np.ndarray:
@@ -145,11 +156,37 @@ def _recount(
     return squares
 
 
+@compiled(inline="always")
+def _on_days(step: np.ndarray, node: int) -> np.ndarray:
+    values = load(_DAYS_BY_TERM, 0, WIDTH) * step[node, 0]
+    for k in range(1, TERMS):
+        values += load(_DAYS_BY_TERM, k, WIDTH) * step[node, k]
+    return values
+
+
 @compiled
-def _move(state: np.ndarray, step: np.ndarray, change: np.ndarray) -> None:
-    for node in range(len(state)):
-        store(state, 2 * node, load(state, 2 * node, HALF) - load(change, node, HALF))
-        store(state, 2 * node + 1, load(state, 2 * node + 1, HALF) + load(step, node, HALF))
+def _move(state: np.ndarray, step: np.ndarray, days: np.ndarray) -> None:
+    weighted = np.empty((BLOCK, WIDTH), np.float32)
+    for first in range(0, len(state), BLOCK):
+        nodes = range(first, min(first + BLOCK, len(state)))
+        for node in nodes:
+            store(weighted, node - first, _on_days(step, np.uint64(node)) * load(days, node, WIDTH))
+        for node in nodes:
+            sums = load(state, 2 * node, HALF)
+            for day in range(WIDTH):
+                sums -= load(_TERMS_ON_DAYS, day, HALF) * weighted[np.uint64(node - first), day]
+            store(state, 2 * node, sums)
+            store(state, 2 * node + 1, load(state, 2 * node + 1, HALF) + load(step, node, HALF))
+
+
+@compiled
+def change_in_squares(state: np.ndarray, step: np.ndarray, days: np.ndarray) -> float:
+    """What a step would add to the weighted sum of squared residuals, at the nodes whose rows are given."""
+    change = 0.0
+    for node in range(len(step)):
+        values, sums = _on_days(step, node), load(state, 2 * node, HALF)
+        change += total(values * values * load(days, node, WIDTH)) - 2 * total(sums * load(step, node, HALF))
+    return change
 
 
 @compiled(inline="always")
@@ -161,35 +198,10 @@ def _across(table: np.ndarray, first: int, count: int, columns: np.ndarray) -> N
 
 
 @compiled(inline="always")
-def _back(columns: np.ndarray, first: int, table: np.ndarray) -> None:
-    for lane in range(min(WIDTH, len(table) - first)):
-        for k in range(HALF):
-            table[np.uint64(first + lane), k] = columns[k, lane]
-
-
-@compiled(inline="always")
 def _entry(moments: np.ndarray, i: int, j: int) -> np.ndarray:
     """An entry of the normal matrices."""
     one, other = load(moments, _WHICH[i, j, 0], WIDTH), load(moments, _WHICH[i, j, 1], WIDTH)
     return one * _FACTORS[i, j, 0] + other * _FACTORS[i, j, 1]
-
-
-@compiled
-def explained(moments: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    """Each node's normal matrix times its coefficients."""
-    products = np.empty_like(coefficients)
-    block = np.zeros((3, WIDTH, WIDTH), np.float32)
-    known, given, found = block[0], block[1], block[2]
-    for first in range(0, len(products), WIDTH):
-        _across(moments, first, MOMENTS, known)
-        _across(coefficients, first, TERMS, given)
-        for i in range(TERMS):
-            product = _entry(known, i, 0) * load(given, 0, WIDTH)
-            for j in range(1, TERMS):
-                product += _entry(known, i, j) * load(given, j, WIDTH)
-            store(found, i, product)
-        _back(found, first, products)
-    return products
 
 
 @compiled
@@ -220,5 +232,7 @@ def solve_ridge(moments: np.ndarray, sums: np.ndarray, ridge: np.ndarray) -> np.
             for j in range(i + 1, TERMS):
                 rest -= load(system, i * TERMS + j, WIDTH) * load(right, j, WIDTH)
             store(right, i, rest * load(system, i * TERMS + i, WIDTH))
-        _back(right, first, solutions)
+        for lane in range(min(WIDTH, len(sums) - first)):
+            for k in range(HALF):
+                solutions[np.uint64(first + lane), k] = right[k, lane]
     return solutions

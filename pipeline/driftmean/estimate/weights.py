@@ -70,28 +70,29 @@ class Spread:
     memory_months: float
 
 
-def choose_bandwidth_km(casts: Casts) -> float:
-    """Twice the usual distance to the nearest cast of the month: about the size of a cluster of casts."""
-    months = casts.months()
+def choose_bandwidth_km(casts: Casts, valid: np.ndarray) -> float:
+    """Twice the usual distance to the nearest valid cast of the month: about the size of a cluster of casts."""
+    months = [month for month in casts.months() if valid[month].any()]
     distances = [np.array([BANDWIDTH_LIMITS_KM[1]])]
     for month in months[:: len(months) // 6 + 1]:
-        points = casts.take(casts.between(month, month + 1)).points_km()
+        points = casts.take(month).points_km()[valid[month]]
         distances.append(KDTree(points, balanced_tree=False).query(points[:: len(points) // 2000 + 1], [2])[0].ravel())
     return float(np.clip(2 * np.median(np.concatenate(distances)), *BANDWIDTH_LIMITS_KM))
 
 
-def corrected_weights(casts: Casts, bandwidth_km: float) -> np.ndarray:
+def corrected_weights(casts: Casts, valid: np.ndarray, bandwidth_km: float) -> np.ndarray:
     """The paper's corrected weights on the sphere, month by month, in units of the kernel's footprint.
 
     A cast with no neighbour would get none, so the correction is held to a half. That is where kriging puts a lone
-    cast whose noise equals its signal.
+    cast whose noise equals its signal. A cast that is not valid gets zero.
     """
-    weights = np.empty(len(casts))
+    weights = np.zeros(len(casts), np.float32)
     footprint = (2 * np.pi * bandwidth_km**2) ** 1.5
     for month in casts.months():
-        span = casts.between(month, month + 1)
-        density, variance = kernel_density(casts.take(span).points_km(), bandwidth_km**2 * np.eye(3), reach=4)
-        weights[span] = np.maximum(1 - variance / density**2, LEAST_CORRECTION) / (len(density) * density * footprint)
+        if len(points := casts.take(month).points_km()[valid[month]]):
+            density, variance = kernel_density(points, bandwidth_km**2 * np.eye(3), reach=4)
+            correction = np.maximum(1 - variance / density**2, LEAST_CORRECTION)
+            weights[month][valid[month]] = correction / (len(points) * density * footprint)
     return weights
 
 
