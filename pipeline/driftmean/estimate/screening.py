@@ -1,7 +1,6 @@
 """Find gross errors that passed the archive's own checks, and spare real extremes."""
 
 import numpy as np
-import pandas as pd
 from scipy.spatial import KDTree
 
 from driftmean.estimate.casts import Casts, sample
@@ -70,10 +69,9 @@ def _about(casts: Casts, others: Casts) -> np.ndarray:
 
 def _one_a_visit(casts: Casts) -> np.ndarray:
     """One cast of each float in any half degree and three days. A mooring's own casts would crowd out all witnesses."""
-    visits = pd.DataFrame(
-        {"platform": casts.platform, "x": casts.lon // 0.5, "y": casts.lat // 0.5, "t": casts.time // 0.1}
-    )
-    return np.flatnonzero(~visits.duplicated())
+    steps = np.floor([casts.platform, casts.lon * 2, casts.lat * 2, casts.time * 10]).astype(np.int64)
+    steps -= steps.min(axis=1, keepdims=True)
+    return np.sort(np.unique(np.ravel_multi_index(tuple(steps), steps.max(axis=1) + 1), return_index=True)[1])
 
 
 def _in_space_and_time(casts: Casts) -> np.ndarray:
