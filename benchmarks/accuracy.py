@@ -18,13 +18,13 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
 from driftmean import open_profiles
+from driftmean.analysis.fitting import fit_fields
+from driftmean.analysis.means import level_quantities, monthly_means
+from driftmean.analysis.survey import survey
 from driftmean.estimate.casts import on_sphere
-from driftmean.fitting import fit_fields
 from driftmean.ingest import select_casts
-from driftmean.means import level_quantities, monthly_means
 from driftmean.partition import OCEAN_LATITUDE_EDGES, divide, load_land, load_regions
 from driftmean.simulate import simulate
-from driftmean.survey import survey
 
 SMALLEST_KM2 = 1e6
 DEFAULT, PAPER = "driftmean", "The paper's method"

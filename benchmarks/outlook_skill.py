@@ -11,6 +11,7 @@ import argparse
 import numpy as np
 import pandas as pd
 
+from driftmean.months import MONTH
 from driftmean.outlook.model import LAT, learn
 from driftmean.outlook.tracks import LONGEST_SILENCE, monthly_tracks
 from driftmean.partition import OCEAN_LATITUDE_EDGES, load_land
@@ -27,7 +28,7 @@ def forecasts(casts, split, particles=200):
     model = learn(monthly_tracks(casts[casts.time < split]), load_land())
     tracks = monthly_tracks(casts)
     # An outcome is settled only once a silent float has had its time to come back.
-    settled = tracks.month + LEAD + LONGEST_SILENCE <= tracks.today
+    settled = tracks.month + (LEAD + LONGEST_SILENCE) * MONTH <= tracks.today
     in_a_band = (band(tracks.lat) > 0) & (band(tracks.lat) < len(OCEAN_LATITUDE_EDGES))
     rows = np.flatnonzero((tracks.month >= np.datetime64(split, "M")) & settled & tracks.reported & in_a_band)
     later = (rows + LEAD).clip(max=len(tracks.month) - 1)

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 import xarray as xr
 
-from driftmean.means import monthly_means
+from driftmean.analysis.means import monthly_means
 from driftmean.months import MONTH
 from driftmean.partition import as_regions, divide
 

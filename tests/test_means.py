@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driftmean import Flag, integrate, plugin_bandwidth
-from driftmean.means import monthly_means
+from driftmean.analysis.means import monthly_means
 from driftmean.partition import as_regions, divide, load_regions
 from seas import NO_LAND, START, box_mean, climate, eddies, estimate, floats, table
 

@@ -5,7 +5,7 @@ import lazy_loader
 # A submodule binds its name here only on first import. Doing that now lets the function replace it for good.
 from driftmean.run import run as run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public names are listed in __init__.pyi, and each is imported on first use.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

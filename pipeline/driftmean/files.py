@@ -16,6 +16,8 @@ import filelock
 import netCDF4
 import xarray as xr
 
+from driftmean.errors import InputError
+
 logger = logging.getLogger(__name__)
 
 LOCK_WAIT_SECONDS = 600
@@ -45,6 +47,17 @@ def written_aside(path: Path, scratch: Path | None = None, durable: bool = True)
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str], *suffixes: str) -> Iterator[Path]:
+    """Yield a draft that then replaces `path`. Insisting on the suffix keeps a slip from overwriting a product."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name of this output must end in {' or '.join(suffixes)}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with written_aside(path) as draft:
+        yield draft
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 import driftmean
 from driftmean.errors import InputError
+from driftmean.files import replacing
 from driftmean.product.picking import PLACE_AXES
 from driftmean.product.plots.canvas import save
-from driftmean.product.tidy import replacing
 
 DPI = 150
 _PLACES = {"variable", *PLACE_AXES}

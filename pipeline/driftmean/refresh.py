@@ -37,7 +37,7 @@ def refresh(study: Study) -> xr.Dataset:
                 logger.info("Nothing has changed: %s is up to date", path)
                 return previous
 
-        from driftmean.making import make_products  # slow to import, and most runs under cron end above
+        from driftmean.analysis.making import make_products  # slow to import, and most runs under cron end above
 
         # The polygons come first: a mistake in them should not wait for the casts to be read.
         layout = study.layout

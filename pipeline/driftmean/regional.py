@@ -9,11 +9,11 @@ import pandas as pd
 import shapely
 import xarray as xr
 
+from driftmean.analysis.layers import thin_layers, variables_to_read
+from driftmean.analysis.making import make_products
 from driftmean.config import Estimate, Partition, explained
 from driftmean.errors import InputError
 from driftmean.ingest import open_profiles, select_casts
-from driftmean.layers import thin_layers, variables_to_read
-from driftmean.making import make_products
 from driftmean.partition import Layout, as_regions, cells_at_depth, load_regions
 from driftmean.study import choose_baseline, choose_months, divide_as_set, months_with_casts
 

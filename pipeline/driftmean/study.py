@@ -10,13 +10,13 @@ import numpy as np
 import xarray as xr
 
 from driftmean import progress
+from driftmean.analysis.layers import thin_layers, variables_to_read
 from driftmean.config import Config, Estimate, Partition, load_settings
 from driftmean.errors import InputError
 from driftmean.estimate.periods import Period
 from driftmean.ingest import find_files, select_casts
 from driftmean.ingest.cache import Cache
 from driftmean.ingest.selection import check_instruments
-from driftmean.layers import thin_layers, variables_to_read
 from driftmean.memory import release_memory
 from driftmean.months import MONTH
 from driftmean.partition import OCEAN_LATITUDE_EDGES, Layout, as_regions, divide, divide_grid, load_land, load_regions

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from driftmean.analysis.means import monthly_means
+from driftmean.analysis.survey import months_since
 from driftmean.config import Config
 from driftmean.errors import InputError
 from driftmean.ingest.gridded import read_analysis
-from driftmean.means import monthly_means
 from driftmean.partition import cells_at_depth
 from driftmean.product.attributes import means_in
 from driftmean.product.netcdf import layer_names
 from driftmean.study import Study
-from driftmean.survey import months_since
 from driftmean.workers import computing, stage
 
 SOUND_RATIOS = (0.7, 1.3)

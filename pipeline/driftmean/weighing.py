@@ -6,14 +6,14 @@ import dask
 import numpy as np
 import xarray as xr
 
+from driftmean.analysis.fitting import fit_fields
+from driftmean.analysis.means import level_quantities
+from driftmean.analysis.survey import survey
 from driftmean.config import Config
 from driftmean.errors import InputError
 from driftmean.estimate.flags import Flag
-from driftmean.fitting import fit_fields
-from driftmean.means import level_quantities
 from driftmean.partition import Layout
 from driftmean.study import Study
-from driftmean.survey import survey
 from driftmean.workers import stage
 
 

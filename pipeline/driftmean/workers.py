@@ -67,7 +67,8 @@ def _cluster(address: str) -> Iterator[None]:
         client = distributed.Client(address)
     except ValueError as error:
         raise InputError(f"scheduler {address}: {error}") from None
-    with client:
+    # The casts travel in the graph, once. Dask would warn of its size on every run, and cron would mail that.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         try:
             client.wait_for_workers(1, timeout=dask.config.get("distributed.comm.timeouts.connect"))
             if set(client.run(software_digest).values()) != {software_digest()}:

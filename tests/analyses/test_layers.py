@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import driftmean
 from driftmean import Flag, InputError, open_product, open_profiles, regional_mean
-from driftmean.layers import stack, thin_layers
+from driftmean.analysis.layers import stack, thin_layers
 from driftmean.partition import as_regions, cells_at_depth, divide, load_land
 
 ABYSSAL_BOX = (-140, -125, 20, 35)

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driftmean import Flag, InputError, open_product
+from driftmean.analysis.making import make_products
 from driftmean.config import Estimate
 from driftmean.estimate.periods import Periods
 from driftmean.ingest import open_profiles, select_casts
-from driftmean.making import make_products
 from driftmean.partition import as_regions, divide, load_land
 
 MONTHS = np.arange("2010-01", "2012-01", dtype="datetime64[M]")

@@ -17,7 +17,7 @@ def start(tmp_path):
     """Start `driftmean run` as a process of its own, forked from one that has done the slow imports."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["driftmean.refresh", "driftmean.making", "driftmean.cli", "dask.array", "distributed"]
+        ["driftmean.refresh", "driftmean.analysis.making", "driftmean.cli", "dask.array", "distributed"]
     )
     numbers = itertools.count()
 

@@ -80,7 +80,7 @@ def test_a_run_with_nothing_to_do_leaves_the_estimator_unloaded(project):
     code = "import sys, driftmean; driftmean.run(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, project.config], text=True).split()
     assert "driftmean.refresh" in modules
-    assert "driftmean.means" not in modules
+    assert "driftmean.analysis.means" not in modules
 
 
 def test_a_run_without_any_mean_replaces_only_an_empty_product(project, small_archive):

@@ -29,7 +29,7 @@ LEVELS = [
     Level(ROUND_THE_GLOBE, 1000),
     Level(ROUND_THE_GLOBE, 300, seasons=False),
     Level(3000, 200, seasons=False),
-    Level(500, 160, seasons=False),
+    Level(500, 160, seasons=False, recount=True),
     Level(ROUND_THE_GLOBE, 300),
     Level(3000, 300),
     Level(1200, 250),

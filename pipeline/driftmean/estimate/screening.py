@@ -69,7 +69,7 @@ def _about(casts: Casts, others: Casts) -> np.ndarray:
 
 def _one_a_visit(casts: Casts) -> np.ndarray:
     """One cast of each float in any half degree and three days. A mooring's own casts would crowd out all witnesses."""
-    steps = np.floor([casts.platform, casts.lon * 2, casts.lat * 2, casts.time * 10]).astype(np.int64)
+    steps = np.floor(np.array([casts.platform, casts.lon * 2, casts.lat * 2, casts.time * 10])).astype(np.int64)
     steps -= steps.min(axis=1, keepdims=True)
     return np.sort(np.unique(np.ravel_multi_index(tuple(steps), steps.max(axis=1) + 1), return_index=True)[1])
 

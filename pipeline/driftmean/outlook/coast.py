@@ -2,9 +2,9 @@
 
 import numpy as np
 import shapely
-from numba import njit
 from scipy import ndimage
 
+from driftmean.compiling import compiled
 from driftmean.longitudes import degrees_apart
 from driftmean.outlook.grid import GRID_SHAPE, grid_cell
 from driftmean.partition import floor_depth
@@ -66,7 +66,7 @@ def off_shore(dry: np.ndarray, lon: np.ndarray, lat: np.ndarray) -> tuple[np.nda
     return lon, lat
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def is_clear(dry: np.ndarray, shallow: np.ndarray, lon: float, lat: float, east: float, north: float) -> bool:
     """Whether a move of so many degrees crosses no land or pole, and does not take a float from deep to shallow."""
     if abs(lat + north) >= 90 or abs(lat) >= 90:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from numba import njit
 from scipy.spatial import KDTree
 
+from driftmean.compiling import compiled
 from driftmean.errors import InputError
 from driftmean.estimate.casts import on_sphere
 from driftmean.longitudes import wrap
@@ -145,7 +145,7 @@ def learn(tracks: Tracks, land: shapely.Geometry) -> FloatModel:
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _move(
     states: np.ndarray,
     steps: np.ndarray,

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from driftmean.compiling import compiled
 from driftmean.errors import InputError
 
 Floats = NDArray[np.float64]
@@ -235,7 +235,7 @@ def _relative_variance(kinship: Floats, particles: int) -> Floats:
     return variance
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _trace_kinship(weights: Floats, founders: NDArray[np.int32], kinship: Floats) -> None:
     """Find, for each run, the chance that two particles drawn by weight descend from the same first particle."""
     for run in range(len(weights)):
@@ -252,7 +252,7 @@ def _trace_kinship(weights: Floats, founders: NDArray[np.int32], kinship: Floats
         kinship[run] = 1.0 if is_one_family else min(squares / total**2, 1.0)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _select(weights: Floats, gaps: Floats, parents: NDArray[np.int64]) -> None:
     """Fill `parents` with the flat index of the particle under each pointer. The gaps span all the weight."""
     runs, count = weights.shape

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from driftmean.analysis.partial import partial_months
 from driftmean.errors import InputError
-from driftmean.gaps import partial_months
 from driftmean.longitudes import wrap
 from driftmean.months import MONTH
 

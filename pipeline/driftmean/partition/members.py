@@ -6,8 +6,6 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import shapely
 
-from driftmean.longitudes import wrap as wrap  # re-exported
-
 PER_DEGREE = 2  # of the raster that spares most casts the exact test
 ROWS, COLUMNS = 180 * PER_DEGREE + 1, 360 * PER_DEGREE + 1
 OUTLINE_STEP = 0.25 / PER_DEGREE

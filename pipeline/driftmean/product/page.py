@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from driftmean.errors import InputError
 from driftmean.estimate.flags import Flag
+from driftmean.files import replacing
 from driftmean.product import plots
 from driftmean.product.attributes import means_in
 from driftmean.product.climate import trends_of
@@ -21,7 +22,6 @@ from driftmean.product.labels import quantity_name, step_names, unit_of, with_ma
 from driftmean.product.picking import PLACE_AXES, Product, as_dataset, pick
 from driftmean.product.plots.canvas import save
 from driftmean.product.provenance import Provenance
-from driftmean.product.tidy import replacing
 
 MOST_ROWS = 2000
 MOST_LEVELS = 3

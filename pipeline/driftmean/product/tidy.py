@@ -1,9 +1,6 @@
 """Products as tidy tables, and as CSV."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +11,7 @@ import xarray as xr
 
 from driftmean.errors import InputError
 from driftmean.estimate.flags import Flag
-from driftmean.files import written_aside
+from driftmean.files import replacing
 from driftmean.product.attributes import means_in
 from driftmean.product.climate import seasonal_cycle, trends
 from driftmean.product.labels import limits, step_names
@@ -79,17 +76,6 @@ def export(
         for column in rows.columns.intersection(["region", "total"]):
             rows[column] = rows[column].str.replace(_FORMULA_START, "'", regex=True)
         pyarrow.csv.write_csv(pa.Table.from_pandas(rows, preserve_index=False), draft)
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str], *suffixes: str) -> Iterator[Path]:
-    """Yield a draft that then replaces `path`. Insisting on the suffix keeps a slip from overwriting a product."""
-    path = Path(path).expanduser()
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{path}: the name of this output must end in {' or '.join(suffixes)}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with written_aside(path) as draft:
-        yield draft
 
 
 def _rows(data: xr.Dataset, wet: xr.DataArray) -> pd.DataFrame:

@@ -5,15 +5,15 @@ import logging
 import numpy as np
 import xarray as xr
 
+from driftmean.analysis.means import all_means
+from driftmean.analysis.partial import partial_months
+from driftmean.analysis.survey import Baseline
 from driftmean.config import Estimate
 from driftmean.estimate.flags import Flag
 from driftmean.estimate.periods import Period, Periods
-from driftmean.gaps import partial_months
-from driftmean.means import all_means
 from driftmean.partition import Layout
 from driftmean.product.assemble import assemble
 from driftmean.product.attributes import means_in
-from driftmean.survey import Baseline
 from driftmean.workers import stage
 
 logger = logging.getLogger(__name__)

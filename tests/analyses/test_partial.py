@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from driftmean.gaps import partial_months
+from driftmean.analysis.partial import partial_months
 
 MONTHS = np.arange("2020-01", "2020-07", dtype="datetime64[M]")
 

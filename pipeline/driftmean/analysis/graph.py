@@ -9,14 +9,14 @@ import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
 
+from driftmean.analysis.fitting import Fitted, Quantity, fit_fields
+from driftmean.analysis.totals import Totals
 from driftmean.estimate.casts import Record
 from driftmean.estimate.flags import Flag
 from driftmean.estimate.periods import Period, Periods
 from driftmean.estimate.rollups import RollUp, Sums, join, roll_up
 from driftmean.estimate.series import Method, Place, Series
 from driftmean.estimate.weights import Weights
-from driftmean.fitting import Fitted, Quantity, fit_fields
-from driftmean.totals import Totals
 
 TASKS_PER_FIELD = 32
 

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from driftmean.analysis.survey import Survey, scaled
 from driftmean.errors import InputError
 from driftmean.estimate.series import Place
 from driftmean.partition import Layout
-from driftmean.survey import Survey, scaled
 
 logger = logging.getLogger(__name__)
 

@@ -7,6 +7,7 @@ import dask
 import numpy as np
 from dask.delayed import Delayed
 
+from driftmean.analysis.survey import Survey
 from driftmean.estimate.casts import Record
 from driftmean.estimate.model import fit_model
 from driftmean.estimate.rollups import Sums
@@ -15,7 +16,6 @@ from driftmean.estimate.threads import using_threads
 from driftmean.estimate.water import Water
 from driftmean.estimate.weights import Spread, Weights, choose_bandwidth_km, corrected_weights
 from driftmean.ingest.gridded import Gridded
-from driftmean.survey import Survey
 from driftmean.workers import local_threads
 
 TRIAL_PARTITIONS = 4

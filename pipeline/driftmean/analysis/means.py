@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from driftmean.analysis.fitting import Quantity
+from driftmean.analysis.graph import Estimates, estimate_quantities
+from driftmean.analysis.layers import M2_PER_KM2, HeatLines, Layer, correlation, stack, times
+from driftmean.analysis.survey import Baseline, Survey, survey
+from driftmean.analysis.totals import Totals
 from driftmean.estimate.periods import Period, Periods
 from driftmean.estimate.screening import gross_error_floor
 from driftmean.estimate.series import Method
-from driftmean.fitting import Quantity
-from driftmean.graph import Estimates, estimate_quantities
 from driftmean.ingest.gridded import read_climatology
-from driftmean.layers import M2_PER_KM2, HeatLines, Layer, correlation, stack, times
 from driftmean.partition import Layout
-from driftmean.survey import Baseline, Survey, survey
-from driftmean.totals import Totals
 
 
 def monthly_means(
