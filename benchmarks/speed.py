@@ -4,7 +4,7 @@
     python benchmarks/speed.py reading kernels      # only these groups
     python benchmarks/speed.py --casts "raw/*.nc"   # on your own files
 
-docs/speed.md says how to install the peers. The exit code is 1 if a goal is missed.
+docs/speed.md says how to install the peers. The exit code is 1 if a goal is missed or not measured.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from timing import kernels, particles, reading, runs
 from timing.inputs import Inputs
-from timing.tables import COMPARISON, MISSED, describe_machine, print_table
+from timing.tables import COMPARISON, MISSED, UNKNOWN, describe_machine, print_table
 
 # The heading and columns of each table, and the function that measures its rows.
 GROUPS = {
@@ -56,14 +56,14 @@ def main():
     print(describe_machine())
     if options.trial:
         print("\n**This is a trial at reduced size. Its figures say nothing about the goals.**")
-    missed = 0
+    cells = []
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Inputs(options, Path(scratch))
         for name in options.groups or GROUPS:
             heading, columns, measure = GROUPS[name]
-            missed += sum(MISSED in row for row in print_table(heading, columns, measure(inputs)))
-    if missed and not options.trial:
-        sys.exit(f"Goals missed: {missed}")
+            cells += [cell for row in print_table(heading, columns, measure(inputs)) for cell in row]
+    if {MISSED, UNKNOWN}.intersection(cells) and not options.trial:
+        sys.exit(f"Goals missed: {cells.count(MISSED)}; not measured: {cells.count(UNKNOWN)}")
 
 
 if __name__ == "__main__":

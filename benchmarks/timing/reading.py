@@ -10,8 +10,11 @@ from isal import igzip
 from driftmean import open_profiles
 from driftmean.ingest import find_files
 from timing.clock import Cost, best, time_call
+from timing.jobs import DEPTHS
 from timing.peers import find_package
 from timing.tables import faster
+
+AT_DEPTH = f"The same at {len(DEPTHS)} depths"
 
 
 def rows(inputs):
@@ -23,9 +26,9 @@ def rows(inputs):
     yield from argo_rows(inputs, find_files([samples / "argo_gdac"]) if has_argo else [])
 
 
-def reader(paths):
+def reader(paths, depths=(0,)):
     """Our side of a comparison. Reading once beforehand loads the compiled code and fills the page cache."""
-    return partial(time_call, open_profiles, paths), open_profiles(paths).sizes["profile"]
+    return partial(time_call, open_profiles, paths, depths), open_profiles(paths, depths).sizes["profile"]
 
 
 def ascii_rows(inputs, paths):
@@ -37,20 +40,22 @@ def ascii_rows(inputs, paths):
     plain.write_bytes(igzip.decompress(path.read_bytes()))
     read, casts = reader(path)
     unpack = partial(time_call, lambda: igzip.decompress(path.read_bytes()))
-    ours, unpacking = best(inputs.rounds(15), read, unpack)
+    ours, deep, unpacking = best(inputs.rounds(15), read, reader(path, DEPTHS)[0], unpack)
     theirs = time_call(read_with_wodpy, plain) if wodpy.installed else Cost()  # long enough to even out the noise
     job = f"Gzipped ASCII, {casts:,} casts in {megabytes(path)}"
     yield faster(job, ours, wodpy.name, theirs, goal)
     yield faster(job, ours, "unpacking alone, with ISA-L", unpacking)
+    yield faster(AT_DEPTH, deep, wodpy.name, theirs)
 
 
 def year_rows(inputs, path, goal=None):
     read, casts = reader(path)
     peers = (partial(time_call, read_with_netcdf4, path, masked) for masked in (True, False))
-    ours, usual, unmasked = best(inputs.rounds(5), read, *peers)
+    ours, deep, usual, unmasked = best(inputs.rounds(5), read, reader(path, DEPTHS)[0], *peers)
     job = f"Ragged netCDF, {casts:,} casts in {megabytes(path)}"
     yield faster(job, ours, "netCDF4", usual, goal)
     yield faster(job, ours, "netCDF4 with masking off", unmasked)
+    yield faster(AT_DEPTH, deep, "netCDF4", usual)
 
 
 def argo_rows(inputs, paths):

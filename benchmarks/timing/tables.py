@@ -9,7 +9,7 @@ from pathlib import Path
 from dask.system import CPU_COUNT
 
 COMPARISON = ("Job", "driftmean", "Beside", "Its time", "Ratio", "Goal", "Met")
-MISSED = "**no**"
+MISSED, UNKNOWN = "**no**", "unknown"
 LIBRARIES = ("driftmean", "numpy", "numba", "scipy", "pandas", "xarray", "dask", "netCDF4", "isal")
 
 
@@ -65,7 +65,7 @@ def alone(job, ours, seconds=None, gigabytes=None):
 
 
 def _goal(text, margin):
-    return [text, "unknown" if math.isnan(margin) else "yes" if margin >= 0 else MISSED]
+    return [text, UNKNOWN if math.isnan(margin) else "yes" if margin >= 0 else MISSED]
 
 
 def _times(ratio, words):

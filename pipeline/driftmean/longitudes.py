@@ -20,6 +20,17 @@ def wrap(lon: np.ndarray) -> np.ndarray:
     return lon
 
 
+def continued(lon: np.ndarray | float, west: float) -> np.ndarray:
+    """Longitudes that rise from `west` through one turn, past 180 if need be.
+
+    Examples
+    --------
+    >>> continued(np.array([175, -175]), 170)
+    array([175, 185])
+    """
+    return west + np.subtract(lon, west) % 360
+
+
 def degrees_apart(lon: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The difference between longitudes, the short way round.
 

@@ -10,12 +10,12 @@ import xarray as xr
 from driftmean.errors import InputError
 from driftmean.estimate.periods import Period
 from driftmean.files import locked, read_note, size_and_time, write_note
+from driftmean.ingest.cache import code_digest
 from driftmean.product import NotAProduct, Provenance, describe_changes, open_product
 from driftmean.product.attributes import means_in
 from driftmean.product.netcdf import write_products
 from driftmean.product.summary import flag_tally, tally
 from driftmean.study import Study
-from driftmean.workers import software_digest
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def refresh(study: Study) -> xr.Dataset:
 def recipe_of(study: Study) -> tuple[dict[str, Any], dict[str, str], str]:
     """All that a result depends on: the settings, inputs and code of its `Provenance`."""
     inputs = {str(file): checksum for file, checksum in study.checksums.items()}
-    return study.settings.model_dump(mode="json"), inputs, software_digest()
+    return study.settings.model_dump(mode="json"), inputs, code_digest()
 
 
 def _stamps(paths: dict[Period, Path]) -> list[list[int]]:
@@ -94,14 +94,28 @@ def _previous(path: Path) -> xr.Dataset | None:
 
 
 def _refuse_to_empty(path: Path, old: xr.Dataset, new: xr.Dataset, cast_counts: dict[str, dict[str, int]]) -> None:
-    """Keep a product whose means, or all those of one variable, would give way to NaN: the input is likely wrong."""
-    had, has = ([name for name in means_in(product) if product[name].count()] for product in (old, new))
-    for name, counts in cast_counts.items():
-        if name not in has and (name in had or (had and not has)):
+    """Keep a product whose means, or all those at one depth, would give way to NaN: the input is likely wrong."""
+    had, has = _filled(old), _filled(new)
+    for (name, level), filled in has.items():
+        if not filled and (had.get((name, level)) or (any(had.values()) and not any(has.values()))):
+            somewhere = any(value for (other, _), value in has.items() if other == name)
+            counts = "" if somewhere or name not in cast_counts else f"casts: {tally(cast_counts[name])}; "
+            where = "" if not somewhere else f" at {level[1]:g} m" if level[0] == "depth" else f" in {level[1]}"
+            flags = flag_tally(new.sel(dict([level])), name)
             raise InputError(
-                f"{path} is kept, because this run gives no {name} mean at all (casts: {tally(counts)}; means: "
-                f"{flag_tally(new, name)}). Check [input] and [partition], or delete the file to write it empty."
+                f"{path} is kept, because this run gives no {name} mean at all{where} ({counts}means:"
+                f" {flags}). Check [input] and [partition], or delete the file to write it empty."
             )
+
+
+def _filled(product: xr.Dataset) -> dict[tuple[str, tuple[str, Any]], bool]:
+    """Whether each variable has any mean at each of its depths or layers."""
+    return {
+        (name, (axis, level.item())): bool(product[name].sel({axis: level}).count())
+        for name in means_in(product)
+        for axis in {"depth", "layer"}.intersection(map(str, product[name].dims))
+        for level in product[axis]
+    }
 
 
 def _report_changes(previous: xr.Dataset, product: xr.Dataset) -> None:

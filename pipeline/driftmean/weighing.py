@@ -12,6 +12,7 @@ from driftmean.analysis.survey import survey
 from driftmean.config import Config
 from driftmean.errors import InputError
 from driftmean.estimate.flags import Flag
+from driftmean.longitudes import continued
 from driftmean.partition import Layout
 from driftmean.study import Study
 from driftmean.workers import stage
@@ -126,7 +127,7 @@ def _find_partition(layout: Layout, region: str | float, lat: float | None) -> i
 
 def _find_column(edges: np.ndarray, lon: str | float) -> int:
     try:
-        east = edges[0] + (float(lon) - edges[0]) % 360
+        east = continued(float(lon), edges[0])
     except ValueError:
         raise InputError(f"a map has no regions: give a longitude in place of {lon!r}") from None
     if not east <= edges[-1]:

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import dask
@@ -52,11 +51,6 @@ def local_threads() -> int:
     return (dask.config.get("num_workers", None) or CPU_COUNT) if local else 1
 
 
-def software_digest() -> str:
-    """Digest the whole package and its libraries' versions, which must agree wherever results are to agree."""
-    return code_digest(Path(__file__).parent)
-
-
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
     try:
@@ -71,7 +65,7 @@ def _cluster(address: str) -> Iterator[None]:
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         try:
             client.wait_for_workers(1, timeout=dask.config.get("distributed.comm.timeouts.connect"))
-            if set(client.run(software_digest).values()) != {software_digest()}:
+            if set(client.run(code_digest).values()) != {code_digest()}:
                 raise InputError(f"the workers at {address} have another version of driftmean or of its libraries")
             yield
         except ModuleNotFoundError as error:

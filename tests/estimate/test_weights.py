@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shapely
@@ -27,11 +29,11 @@ def weights_of(casts):
     return corrected_weights(casts, np.ones(len(casts), bool), 60)
 
 
-def spread(casts, baseline=(0, 99), months=1):
-    record = Record(MESH, casts, casts.stencil.nearest(), np.ones(len(casts), bool), (0, 99), baseline)
+def spread(casts, baseline=(0, 99), months=1, mesh=MESH):
+    record = Record(mesh, casts, casts.stencil.nearest(), np.ones(len(casts), bool), (0, 99), baseline)
     cells = casts_at(*MESH.positions(), 0)
     water = Water(cells.lon, cells.lat, np.ones(MESH.size), cells.stencil)
-    around, corrected = Surroundings.of(water, MESH, CastIndex(record)), weights_of(casts)
+    around, corrected = Surroundings.of(water, mesh, CastIndex(record)), weights_of(casts)
     return spread_weights(record, corrected, water, around, np.arange(months)[:, None] + [0, 1], Spread(120, 0.2))
 
 
@@ -52,6 +54,13 @@ def test_a_crowd_weighs_as_much_as_the_few_on_the_other_side():
 def test_a_mooring_weighs_as_much_as_a_float_however_often_it_reports():
     casts = casts_at([5] * 3 + [15] * 3000, 0, 0.5)
     assert spread(casts).weight[:3].sum() == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_crowded_sea_keeps_its_share_beside_a_lone_cast_across_land():
+    parted = replace(MESH, east=MESH.east & (np.arange(21) != 10))
+    lon, lat = np.random.default_rng(0).uniform([0, -10], [10, 10], (900, 2)).T
+    weights = spread(casts_at([15, *lon], [0, *lat], 0.5), mesh=parted)
+    assert weights.weight[weights.cast > 0].sum() == pytest.approx(11 / 21, abs=0.02)
 
 
 def test_spreading_follows_its_formula_in_every_month():

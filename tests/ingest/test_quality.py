@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from driftmean.errors import InputError
 from driftmean.ingest import netcdf, open_profiles, read_file, wod_ascii, wod_netcdf
 from ingest.ingest_files import Cast, write_argo, write_wod_ascii, write_wod_ragged
 
@@ -134,6 +135,20 @@ def test_mapped_levels_are_those_that_netcdf_reads(tmp_path, monkeypatch, storag
     xr.testing.assert_identical(read_file(path, [0, 25]), copied)
     with netcdf.NetcdfFile(path) as file:
         assert isinstance(file.read("z", slice(2, 9)).base, np.memmap) == ("zlib" not in storage)
+
+
+def test_a_variable_that_was_never_written_is_not_taken_for_data(tmp_path):
+    source, path = write_wod_ragged(tmp_path / "source", [Cast(1)]), tmp_path / "casts"
+    with netCDF4.Dataset(source) as old, netCDF4.Dataset(path, "w") as new:
+        new.set_fill_off()
+        for name, dimension in old.dimensions.items():
+            new.createDimension(name, len(dimension))
+        for name, variable in old.variables.items():
+            new.createVariable(name, variable.dtype, variable.dimensions).setncatts(variable.__dict__)
+            if name != "Temperature":
+                new[name][:] = variable[:]
+    with pytest.raises(InputError, match="casts: Temperature was never written"):
+        read_file(path)
 
 
 def test_threads_read_the_same_and_tables_pickle(tmp_path):

@@ -1,3 +1,4 @@
+import os
 import socket
 
 import dask
@@ -30,7 +31,7 @@ def test_a_cluster_gives_the_same_product_though_workers_are_killed(project, tmp
         assert result.exit_code == 2
         assert "wod_pfl_2011.nc" in result.stderr
 
-        monkeypatch.setattr(workers, "code_digest", lambda folder: "a later release")
+        monkeypatch.setattr(workers, "code_digest", lambda: str(os.getpid()))
         assert "another version" in project.command("--scheduler", cluster.scheduler_address).stderr
 
 

@@ -120,6 +120,21 @@ def test_one_variable_is_not_emptied_beside_a_sound_one(project):
     assert "Wrote" in project.command().stdout  # its salinity was empty already
 
 
+@pytest.mark.parametrize(
+    ("deep", "message"),
+    [({"depths": [0, 100]}, "temperature mean at all at 100 m"), ({"layers": [[0, 100]]}, "_layer")],
+)
+def test_a_depth_or_layer_is_not_emptied_beside_a_sound_surface(project, deep, message):
+    project.configure(estimate=deep)
+    before = project.run()
+    for year in (2010, 2011):
+        with netCDF4.Dataset(project.raw(year), "a") as file:
+            file["Temperature_WODflag"][:] = file["z"][:] > 10
+    with pytest.raises(InputError, match=message):
+        project.run()
+    assert open_product(project.product).equals(before)
+
+
 def test_any_part_of_a_shapefile_counts_as_an_input(project):
     regions = gpd.read_file(project.folder / "boxes.geojson")
     regions.to_file(project.folder / "boxes.shp")

@@ -85,7 +85,9 @@ def survey(casts: xr.Dataset, layout: Layout, months: np.ndarray, baseline: Base
         parts = each(partial(_lay_casts, casts, mesh, barriers, within_reach(mesh, at_cells), january), spans)
         profiles, nodes, delayed, lon, lat, time, platform, *stencil = _end_to_end(parts, stop - start)
         on_mesh = Casts.of(lon, lat, time, platform, Stencil(*stencil))
-        record = Record(mesh, on_mesh, nodes, delayed, (first, last + 1), (fitted[0], fitted[1] + 1))
+        record = Record(
+            mesh, on_mesh, nodes, delayed, (first, last + 1), (max(fitted[0], first), min(fitted[1], last) + 1)
+        )
         return Survey(record, profiles, _places(record, layout, waters))
 
 

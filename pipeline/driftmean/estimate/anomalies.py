@@ -10,7 +10,7 @@ from driftmean.ragged import ranges
 
 SCALES_KM = (500, 1000, 2000)
 ASPECT = 0.7  # anomalies reach less far north and south than east and west
-TRIAL_MONTHS = 12
+TRIAL_MONTHS = 12  # at most WIDTH
 
 
 class MonthlyMaps:

@@ -16,9 +16,10 @@ class Blocks(NamedTuple):
 
 
 def blocks_of(mesh: Mesh) -> Blocks:
-    """Water that is joined stays joined, and an isthmus still parts two oceans.
+    """Blocks are linked where their water is, so an isthmus still parts two oceans.
 
-    A block that land divides stands for its largest part. Its other nodes go to a neighbouring block that they reach.
+    A block that land divides stands for its largest part. Its other nodes go to a neighbouring block that they reach,
+    if there is one. A strait or a pool no wider than a node may thus be cut off, or joined to the sea next to it.
     """
     node = np.arange(mesh.size).reshape(mesh.shape)
     row, column = np.divmod(node.ravel(), len(mesh.lon))

@@ -32,7 +32,7 @@ class Casts:
     phase
         The time of year, in steps.
     floats
-        More than any `platform`.
+        More than any `platform`. A table with one entry more has the last to spare for -1.
     """
 
     lon: NDArray[np.float64]

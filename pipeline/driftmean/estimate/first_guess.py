@@ -36,6 +36,8 @@ class Rehearsal:
         Whether the cast was rejected.
     usual
         Its value less the offset, and less what was unusual in its month.
+    ridges
+        Those that served best, for each level of the cascade.
     """
 
     offset: float

@@ -16,6 +16,7 @@ CUT_OFF_KM = 3000
 BORROWING_KM = 1000.0  # a sea that is cut off takes the first guess of one this near, or else that of its latitude
 MAP_KM = 300.0
 MONTH_KM = 250
+ALL_YEAR = 12  # the columns from this one on, after those of the calendar months
 SEASON_GAIN = 2.0  # the fitted seasons are shrunk, and so smoother than the true ones
 # The first steps into a gap add errors that soon change sign, and later ones errors that a whole coast shares. In
 # latitudes that no cast reached, the error has one sign throughout, and the steepest slope of all.
@@ -57,15 +58,14 @@ def find_gaps(record: Record, good: np.ndarray, climatology: np.ndarray) -> Gaps
     to_casts = distance_over_water(mesh, start)
     in_baseline = _least_by_season(to_casts, *record.baseline)
 
-    # The columns after the twelve months are for all the year. A cast of the month before or after counts as one some
-    # way off.
+    # A cast of the month before or after counts as one some way off.
     in_season = in_baseline == 0
     start = np.full((mesh.size, WIDTH), CUT_OFF_KM, np.uint16)
-    start[:, :12][np.roll(in_season, 1, axis=1) | np.roll(in_season, -1, axis=1)] = MONTH_KM
-    start[:, :12] *= ~in_season
-    start[in_season.any(axis=1), 12:] = 0
+    start[:, :ALL_YEAR][np.roll(in_season, 1, axis=1) | np.roll(in_season, -1, axis=1)] = MONTH_KM
+    start[:, :ALL_YEAR] *= ~in_season
+    start[in_season.any(axis=1), ALL_YEAR:] = 0
     distance = distance_over_water(mesh, start).astype(np.float32)
-    ever, sampled = distance[:, 12], distance == 0
+    ever, sampled = distance[:, ALL_YEAR], distance == 0
 
     points = on_sphere(*mesh.positions())
     seasons = climatology - climatology.mean(axis=1, keepdims=True)
@@ -108,7 +108,7 @@ def _sigma(squares: np.ndarray, whole: np.ndarray, seasonal: np.ndarray, gain: f
     """From the squared steps into a gap, in each season and in all the year, and the squared slopes."""
     sigma = np.empty_like(whole)
     for node in range(len(sigma)):
-        never = max(squares[node, 12], 0)
+        never = max(squares[node, ALL_YEAR], 0)
         for k in range(sigma.shape[1]):
             not_then = max(squares[node, k] - never, 0)
             sigma[node, k] = np.sqrt(

@@ -1,7 +1,7 @@
 """Short vectors for Numba functions, which the processor holds in a register and adds or multiplies in one step.
 
 Numba vectorises long loops by itself, but not the 8 or 16 numbers that belong to one node. LLVM maps these vectors to
-whatever registers the processor has. As with Numba's own indexing, nothing checks bounds.
+whatever registers the processor has. Nothing checks bounds, not even NUMBA_BOUNDSCHECK, and rows may not be negative.
 
 >>> import numba, numpy as np
 >>> numba.njit(lambda table: total(2 * load(table, 1, 4)))(np.arange(8.0))
@@ -46,7 +46,7 @@ def load(_: Any, array: types.Array, row: types.Integer, width: types.IntegerLit
 
 @intrinsic
 def store(_: Any, array: types.Array, row: types.Integer, lanes: Lanes) -> Any:
-    """Write to where `load` reads."""
+    """Write to where `load` reads, for the width of `lanes`."""
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments, lanes), align=4)

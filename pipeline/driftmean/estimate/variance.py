@@ -16,8 +16,8 @@ from driftmean.estimate.lattice import GROUP, KNOTS, SPLINE_POWER, Lattice, add_
 from driftmean.estimate.water import Water
 from driftmean.estimate.weights import REACH_MONTHS, Weights, mean_correlation, times_around
 
-# A knot's vector has two halves, each with a lane for every memory: the loads of the earlier casts, and of the area.
-HALF, LANES = GROUP, 2 * GROUP
+# A knot's vector has two halves, the loads of the earlier casts and of the area. Each has room for GROUP memories.
+LANES = 2 * GROUP
 
 
 def sampling_variance(
@@ -73,7 +73,7 @@ def _cells(water: Water, origin_lon: float) -> tuple[np.ndarray, np.ndarray]:
 def _in_lanes(of_casts: np.ndarray | int, of_area: np.ndarray) -> np.ndarray:
     *shape, memories = of_area.shape
     lanes = np.zeros((*shape, LANES))
-    lanes[..., :memories], lanes[..., HALF : HALF + memories] = of_casts, of_area
+    lanes[..., :memories], lanes[..., GROUP : GROUP + memories] = of_casts, of_area
     return lanes
 
 
@@ -146,7 +146,7 @@ def _add_pairs(
 ) -> np.ndarray:
     """For each period, the terms' covariance with one another, less twice that with the area."""
     sums, growth, correlation = np.zeros(len(starts) - 1), timing[0], timing[1]
-    is_broad, nothing = load(broad, 0, LANES), load(broad, 0, HALF) * 0
+    is_broad, nothing = load(broad, 0, LANES), load(broad, 0, GROUP) * 0
     for period in range(len(sums)):
         terms = slice(starts[period], starts[period + 1])
         knots, heights = find_knots(lattice, turns[terms], lat[terms])

@@ -20,7 +20,7 @@ from driftmean.longitudes import widest_gap
 BANDWIDTH_LIMITS_KM = (25.0, 150.0)
 LEAST_CORRECTION = 0.5
 WIDE_SCALE, WIDE_HEIGHT = 4, 0.005  # a low, wide skirt on the kernel fills gaps from all sides, not from one float
-NEGLIGIBLE = 0.05  # of the usual ratio of a weight to the corrected one
+NEGLIGIBLE = 0.075  # of the mean ratio of a weight to the corrected one; the dropped weights cannot add up to more
 REACH_MONTHS = 0.5  # of casts before and after a month
 
 
@@ -139,7 +139,10 @@ def _spread(
     narrow: np.ndarray,
     wide: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Work through WIDTH months at a time, one in each lane. A month's casts are its span of `numbers`."""
+    """Work through WIDTH months at a time, one in each lane. A month's casts are its span of `numbers`.
+
+    A term's `weight` is first its closeness, then that times the water that it receives, and after pruning its weight.
+    """
     periods, most = len(opening), 0
     for period in range(periods):
         most += spans[1, period] - spans[0, period]
@@ -193,11 +196,11 @@ def _prune(
 
     `weight` comes without the corrected weights. With them, each of a mooring's many casts would seem negligible.
     """
-    total = squares = 0.0
+    total = count = 0.0
     for term in range(begin, end):
         total += corrected[cast[term]] * weight[term]
-        squares += corrected[cast[term]] * weight[term] ** 2
-    least, kept = max(NEGLIGIBLE * squares / max(total, 1e-12), 1e-12), np.uint64(to)
+        count += corrected[cast[term]]
+    least, kept = max(NEGLIGIBLE * total / max(count, 1e-12), 1e-12), np.uint64(to)
     for term in range(begin, end):
         i, value = cast[term], weight[term]
         cast[kept], weight[kept] = i, corrected[i] * min(value, 4 * (value - least))  # with no jump at the limit

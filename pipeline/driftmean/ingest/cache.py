@@ -26,8 +26,8 @@ _MOST_TASKS = 512  # an Argo tree has millions of files, too many for a task eac
 
 
 @cache
-def code_digest(folder: Path = Path(__file__).parent) -> str:
-    """Digest the source and data under `folder`, and the versions of the libraries that shape numbers."""
+def code_digest(folder: Path = Path(__file__).parents[1]) -> str:
+    """Digest the package and the libraries that shape numbers, which must agree wherever results are to agree."""
     digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
     for path in sorted(folder.rglob("*")):
         if path.is_file() and "__pycache__" not in path.parts:

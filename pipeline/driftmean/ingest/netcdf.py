@@ -30,7 +30,7 @@ class NetcdfFile:
             self._classic = classic = raw.read(4) in CLASSIC_MAGIC
             self._bytes = path.stat().st_size
             self._lock: Any = nullcontext() if classic else NETCDF4_PYTHON_LOCK
-            self._offsets: dict[str, int | None] = {}
+            self._storages: dict[str, tuple[int | None, int | None]] = {}
             try:
                 with self._lock:
                     self._file = self._open_classic(raw.fileno()) if classic else self._open_hdf(path)
@@ -107,21 +107,35 @@ class NetcdfFile:
 
     def _offset(self, name: str) -> int | None:
         """Where a long variable starts in the file, if HDF5 stores it uncompressed and in one piece."""
-        if name not in self._offsets:
-            shape, self._offsets[name] = self.shape(name), None
-            if not self._classic and len(shape) == 1 and shape[0] >= MAPPED_FROM:
-                import h5py  # netCDF4 does not tell offsets
+        shape = self.shape(name)
+        return self._storage(name)[0] if not self._classic and len(shape) == 1 and shape[0] >= MAPPED_FROM else None
 
-                with self._lock, suppress(OSError, KeyError), h5py.File(self._raw) as file:
-                    if (file[name].shape, file[name].dtype) == (shape, self.dtype(name)):
-                        self._offsets[name] = file[name].id.get_offset()
-        return self._offsets[name]
+    def _never_written(self, name: str) -> bool:
+        """In a file made without filling, such a variable reads as whatever was in memory."""
+        if self._classic or 0 in self.shape(name):
+            return False
+        with self._lock:
+            unfilled = self._variable(name).get_fill_value() is None
+        return unfilled and self._storage(name)[1] == 0
+
+    def _storage(self, name: str) -> tuple[int | None, int | None]:
+        """A variable's offset in the file and its bytes there, as far as HDF5 knows them. netCDF4 tells neither."""
+        if name not in self._storages:
+            import h5py
+
+            shape, self._storages[name] = self.shape(name), (None, None)
+            with self._lock, suppress(OSError, KeyError), h5py.File(self._raw) as file:
+                if (file[name].shape, file[name].dtype) == (shape, self.dtype(name)):
+                    self._storages[name] = file[name].id.get_offset(), file[name].id.get_storage_size()
+        return self._storages[name]
 
     def numbers(self, name: str, dtype: type, rows: slice | None = None) -> np.ndarray:
         """Values of a numeric variable in the given type, fill values included."""
         values = self.read(name, rows)
         if values.dtype.kind not in "iuf":
             raise InputError(f"{name} should hold numbers")
+        if self._never_written(name):
+            raise InputError(f"{name} was never written; fetch the file again")
         if self.attribute(name, "scale_factor", 1) != 1 or self.attribute(name, "add_offset", 0) != 0:
             raise InputError(f"{name} has been packed with a scale factor; use the file as the archive gives it")
         with np.errstate(invalid="ignore", over="ignore"):

@@ -16,8 +16,6 @@ from driftmean.ingest.quality import (
     judge_casts,
 )
 
-# Numba's cache watches this file alone: touch it after changing a constant that it imports.
-
 # Two levels are bridged if they are at most GAP_M + GAP_GROWTH * (the depth midway) apart.
 GAP_M = 50.0
 GAP_GROWTH = 0.25

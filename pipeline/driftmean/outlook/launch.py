@@ -36,7 +36,7 @@ def map_launches(model: FloatModel, layout: Layout, region: int, months: int, rn
         if rows * columns <= MOST_BOXES:
             break
 
-    inside = np.zeros(0, bool)
+    inside = np.zeros(0, bool)  # `follow` observes each step before it weighs it, so one test serves both
 
     def observe(states: np.ndarray) -> np.ndarray:
         nonlocal inside

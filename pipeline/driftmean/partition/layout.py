@@ -80,7 +80,7 @@ class Layout:
         >>> layout.members([175, 185, 180, 0], [-5, 0, 10, 0])
         [array([0]), array([1, 2])]
         """
-        lon, lat = np.asarray(lon, float), np.asarray(lat, float)
+        lon, lat = np.broadcast_arrays(np.array(lon, float, copy=None, ndmin=1), np.asarray(lat, float))
         blocks = [
             self._members(wrap(lon[start : start + CASTS_AT_ONCE]), lat[start : start + CASTS_AT_ONCE], start)
             for start in range(0, len(lon) or 1, CASTS_AT_ONCE)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from driftmean.errors import InputError
-from driftmean.longitudes import widest_gap
+from driftmean.longitudes import continued, widest_gap
 from driftmean.product.climate import trends_of
 from driftmean.product.labels import limits, step_names
 from driftmean.product.picking import Product
@@ -68,7 +68,7 @@ def plot_map(
     lon, lat = limits(data, "lon")[columns], limits(data, "lat")[rows]
     heading = ", ".join(filter(None, [label.partition(" (")[0], place_name(data), when]))
     axes, west = _chart(lon, lat, *([title] if title else [heading, data.attrs.get("title", "")]))
-    lon = _east_of(west, lon.mean(axis=1, keepdims=True)) + np.diff(lon) * [-0.5, 0.5]
+    lon = continued(lon.mean(axis=1, keepdims=True), west) + np.diff(lon) * [-0.5, 0.5]
     corners = np.dstack([lon[:, [0, 1, 1, 0]], lat[:, [0, 0, 1, 1]]])
     cells = PolyCollection(list(corners), cmap=style["cmap"], lw=0, antialiased=False, rasterized=True)
     cells.set(array=values.transpose("lat", "lon").values[rows, columns], clim=(style["vmin"], style["vmax"]))
@@ -121,7 +121,7 @@ def plot_casts(
     count = f"{placed.size:,} casts" + (f", of which {drawn.size:,} are drawn" if drawn.size < placed.size else "")
     lon, lat, values = casts.lon.values[drawn], casts.lat.values[drawn], values[drawn]
     axes, west = _chart(lon, lat, title or "", ", ".join(filter(None, [count, place_name(casts, ["depth"])])))
-    lon, dots = _east_of(west, lon), {"s": np.clip(6e4 / drawn.size, 0.8, 14), "lw": 0, "rasterized": True}
+    lon, dots = continued(lon, west), {"s": np.clip(6e4 / drawn.size, 0.8, 14), "lw": 0, "rasterized": True}
     dots["zorder"] = 3  # a cast misplaced on land should show
     if values.dtype.kind in "fiu":
         label = shown(xr.Dataset({"value": casts[color]}, attrs={"variable": color}), "value").label
@@ -157,7 +157,7 @@ def plot_weights(weights: xr.Dataset, *, title: str | None = None) -> Figure:
     lon, lat, inside, share = weights.lon.values, weights.lat.values, weights.inside.values, 100 * weights.weight.values
     note = f"Weights of the {share.size:,} casts behind the mean of {weights.region}, {weights.month}"
     axes, west = _chart(lon, lat, title or "", note)
-    lon, most = _east_of(west, lon), np.quantile(share, 0.995)
+    lon, most = continued(lon, west), np.quantile(share, 0.995)
     size = np.clip(6e4 / share.size, 20, 120) * (0.08 + np.clip(share / most, 0, 1))
     style = {"cmap": cmocean("matter", 0.15), "vmin": min(share.min(), 0), "vmax": most, "zorder": 3}
     axes.scatter(lon[~inside], lat[~inside], size[~inside], share[~inside], marker="x", lw=0.7, **style)
@@ -166,10 +166,6 @@ def plot_weights(weights: xr.Dataset, *, title: str | None = None) -> Figure:
     names = ["inside", "just beyond the water or the month"]
     axes.figure.legend(keys, names, loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     return _with_bar(axes, dots, "Weight (%)", "max")
-
-
-def _east_of(west: float, lon: np.ndarray) -> np.ndarray:
-    return (lon - west) % 360 + west
 
 
 def _chart(lon: np.ndarray, lat: np.ndarray, heading: str, note: str = "") -> tuple[Axes, float]:
