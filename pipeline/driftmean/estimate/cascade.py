@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftmean.estimate.diffusion import Smoother
-from driftmean.estimate.seasons import HARMONICS, ORDER, Misfit, Sample, change_in_squares, evaluate, solve_ridge
+from driftmean.estimate.seasons import HARMONICS, OFF, ORDER, Misfit, Sample, change_in_squares, evaluate, solve_ridge
 from driftmean.estimate.threads import each
 from driftmean.partition.mesh import Mesh
 
@@ -39,7 +39,7 @@ LEVELS = [
     Level(50, 40, recount=True),
 ]
 ROUGH = [Level(ROUND_THE_GLOBE, 300, recount=True), Level(3000, 300), Level(1200, 250), Level(500, 160)]
-RIDGES = np.r_[1e-4, 4.0 ** np.arange(-3, 7), 1e12]  # in casts; the last switches a harmonic off
+RIDGES = np.r_[1e-4, 4.0 ** np.arange(-3, 7), OFF]  # in casts
 JUDGED_NODES = 6000
 
 
@@ -63,7 +63,7 @@ class Cascade:
 
     def rough_fit(self, sample: Sample, values: np.ndarray) -> np.ndarray:
         """Broad levels only, and stiff: a fit that a few wild values cannot bend to themselves."""
-        ridges = np.array([[1e-4, 2, 50, RIDGES[-1]]] * 3 + [[30, 120, 480, RIDGES[-1]]])
+        ridges = np.array([[1e-4, 2, 50, OFF]] * 3 + [[30, 120, 480, OFF]])
         return self.fit(sample, values, ridges.take(ORDER, axis=1), ROUGH)
 
     def cross_validate(self, sample: Sample, values: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,6 +17,8 @@ from driftmean.estimate.lanes import load, store, total
 
 HARMONICS = 3
 TERMS, MOMENTS, HALF = 2 * HARMONICS + 1, 4 * HARMONICS + 1, WIDTH // 2
+OFF = 1e12  # a ridge that switches a harmonic off, and with it all higher ones
+LOADING = 1e-4  # of the diagonal: moments are rounded to single precision, which a small ridge would not outweigh
 BLOCK = 64  # nodes whose scratch values stay in the first-level cache
 ORDER = (np.arange(TERMS) + 1) // 2  # the harmonic of each term
 
@@ -207,15 +209,18 @@ def _entry(moments: np.ndarray, i: int, j: int) -> np.ndarray:
 @compiled
 def solve_ridge(moments: np.ndarray, sums: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """Solve (normal matrix + diag(ridge)) x = sums at every node, by Gaussian elimination."""
-    solutions = np.empty((len(sums), HALF), np.float32)
+    solutions = np.zeros((len(sums), HALF), np.float32)
+    if ridge[1] == OFF:
+        for node in range(len(sums)):
+            solutions[node, 0] = sums[node, 0] / (moments[node, 0] * (1 + LOADING) + ridge[0])
+        return solutions
     known, right = np.zeros((MOMENTS, WIDTH), np.float32), np.zeros((HALF, WIDTH), np.float32)
     system = np.empty((TERMS * TERMS, WIDTH), np.float32)
     for first in range(0, len(sums), WIDTH):
         _across(moments, first, MOMENTS, known)
         _across(sums, first, TERMS, right)
         for i in range(TERMS):
-            # The moments are rounded to single precision, which a small ridge alone would not outweigh.
-            store(system, i * TERMS + i, _entry(known, i, i) + ridge[i] + 1e-4 * load(known, 0, WIDTH))
+            store(system, i * TERMS + i, _entry(known, i, i) + ridge[i] + LOADING * load(known, 0, WIDTH))
             for j in range(i + 1, TERMS):
                 store(system, i * TERMS + j, _entry(known, i, j))
         for i in range(TERMS):
