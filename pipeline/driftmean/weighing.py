@@ -80,7 +80,7 @@ def cast_weights(
     quantities = level_quantities(casts, surveyed, [variable], settings.first_guess)
     with stage("Weighing casts"):
         (fitted,) = dask.compute(*fit_fields(surveyed, quantities, dask.delayed(surveyed.record, traverse=False)))
-    series, weights = fitted.estimate(surveyed.record, place, settings.method)
+    series, weights = fitted.estimate(surveyed.record, place, settings.method, {})
     if np.isnan(series.mean[period]) or fitted.field.model is None:
         reason = str(Flag(int(series.flag[period])).name).lower()
         raise InputError(f"region {region!r} has no mean in that band in {months[period]}: {reason}")

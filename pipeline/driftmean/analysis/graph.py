@@ -1,7 +1,8 @@
 """The Dask graph of the estimate stage: a fit for each quantity, then tasks for its partitions and its totals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import dask
@@ -15,10 +16,11 @@ from driftmean.estimate.casts import Record
 from driftmean.estimate.flags import Flag
 from driftmean.estimate.periods import Period, Periods
 from driftmean.estimate.rollups import RollUp, Sums, join, roll_up
-from driftmean.estimate.series import Method, Place, Series
+from driftmean.estimate.series import Method, Place, Series, Weighing
 from driftmean.estimate.weights import Weights
 
-TASKS_PER_FIELD = 32
+TASKS_PER_GROUP = 32
+FIELDS_PER_GROUP = 10  # which are held in memory together, and may share weights
 
 Results = list[dict[str, np.ndarray]]  # for one water: the parts of a Series or RollUp for each kind of period
 
@@ -40,7 +42,7 @@ class Estimates(NamedTuple):
 
 
 class _Job(NamedTuple):
-    place: Place | None
+    places: tuple[Place | None, ...]  # for each field of a group
     is_partition: bool
     totals: list[int]
 
@@ -57,29 +59,39 @@ def estimate_quantities(
     record = _whole(totals.surveyed.record)
     fields = fit_fields(totals.partitions, quantities, record)
     periods = _whole(calendars)
-    tasks = [
-        _tasks(totals, quantity, record, fitted, method, periods)
-        for quantity, fitted in zip(quantities, fields, strict=True)
-    ]
-    return list(dask.compute(*tasks))
+    groups = [slice(first, first + FIELDS_PER_GROUP) for first in range(0, len(fields), FIELDS_PER_GROUP)]
+    tasks = (_tasks(totals, quantities[group], record, fields[group], method, periods) for group in groups)
+    return list(dask.compute(*chain.from_iterable(tasks)))
 
 
 def _tasks(
-    totals: Totals, quantity: Quantity, record: Delayed, fitted: Delayed, method: Method, calendars: Delayed
-) -> Delayed:
-    places, count = quantity.places(totals.surveyed), len(totals.partitions.places)
-    jobs = [_Job(place, k < count, totals.of_place[k]) for k, place in enumerate(places)]
-    size = len(jobs) // TASKS_PER_FIELD + 1
-    batches = [
-        dask.delayed(_estimate_batch)(record, fitted, _whole(jobs[k : k + size]), method, calendars)
-        for k in range(0, len(jobs), size)
+    totals: Totals,
+    group: Sequence[Quantity],
+    record: Delayed,
+    fields: list[Delayed],
+    method: Method,
+    calendars: Delayed,
+) -> Iterator[Delayed]:
+    places = zip(*(quantity.places(totals.surveyed) for quantity in group), strict=True)
+    jobs = [_Job(same, k < len(totals.partitions.places), totals.of_place[k]) for k, same in enumerate(places)]
+    size = len(jobs) // TASKS_PER_GROUP + 1
+    estimate = dask.delayed(_estimate_batch, nout=len(group))
+    shared = [
+        estimate(record, fields, _whole(jobs[k : k + size]), method, calendars) for k in range(0, len(jobs), size)
     ]
-    areas = {axis: totals.areas_km2(axis, quantity.depth_m, quantity.thickness_m) for axis in ("partition", "total")}
-    rolled = []
-    for total, among in enumerate(totals.places_in()):
-        needed = [batches[k] for k in sorted({k // size for k in among})]
-        rolled.append(dask.delayed(_estimate_total)(record, fitted, needed, total, areas["total"][total], calendars))
-    return dask.delayed(_gather)(record, fitted, batches, rolled, _whole(areas), calendars, quantity.thickness_m > 0)
+    for quantity, fitted, batches in zip(group, fields, zip(*shared, strict=True), strict=True):
+        areas = {
+            axis: totals.areas_km2(axis, quantity.depth_m, quantity.thickness_m) for axis in ("partition", "total")
+        }
+        rolled = []
+        for total, among in enumerate(totals.places_in()):
+            needed = [batches[k] for k in sorted({k // size for k in among})]
+            rolled.append(
+                dask.delayed(_estimate_total)(record, fitted, needed, total, areas["total"][total], calendars)
+            )
+        yield dask.delayed(_gather)(
+            record, fitted, list(batches), rolled, _whole(areas), calendars, quantity.thickness_m > 0
+        )
 
 
 def _whole(argument: object) -> Delayed:
@@ -88,23 +100,24 @@ def _whole(argument: object) -> Delayed:
 
 
 def _estimate_batch(
-    record: Record, fitted: Fitted, jobs: list[_Job], method: Method, calendars: list[Periods]
-) -> _Batch:
+    record: Record, fields: list[Fitted], jobs: list[_Job], method: Method, calendars: list[Periods]
+) -> list[_Batch]:
     months, *longer = calendars
-    partitions: list[Results] = []
-    parts = defaultdict(list)
-    for place, is_partition, totals in jobs:
-        series, weights, sums = Series.empty(len(months), Flag.NO_SEA), Weights.none(len(months)), None
-        if place:
-            series, weights = fitted.estimate(record, place, method)
-            sums = fitted.sums(record, place.water, series, weights) if totals or longer else None
-        if is_partition:
-            monthly = series._asdict() | {"rider": fitted.rider_means(weights)}
-            partitions.append([monthly, *_roll_ups(record, fitted, sums, bool(place), longer)])
-        if sums:
-            for total in totals:
-                parts[total].append(sums)
-    return _Batch(partitions, {total: join(sums) for total, sums in parts.items()})
+    results: list[tuple[list[Results], dict[int, list[Sums]]]] = [([], defaultdict(list)) for _ in fields]
+    for places, is_partition, totals in jobs:
+        known: dict[tuple, Weighing] = {}
+        for fitted, place, (partitions, parts) in zip(fields, places, results, strict=True):
+            series, weights, sums = Series.empty(len(months), Flag.NO_SEA), Weights.none(len(months)), None
+            if place:
+                series, weights = fitted.estimate(record, place, method, known)
+                sums = fitted.sums(record, place.water, series, weights) if totals or longer else None
+            if is_partition:
+                monthly = series._asdict() | {"rider": fitted.rider_means(weights)}
+                partitions.append([monthly, *_roll_ups(record, fitted, sums, bool(place), longer)])
+            if sums:
+                for total in totals:
+                    parts[total].append(sums)
+    return [_Batch(partitions, {total: join(sums) for total, sums in parts.items()}) for partitions, parts in results]
 
 
 def _estimate_total(

@@ -23,6 +23,7 @@ from driftmean.workers import local_threads
 
 Baseline = tuple[np.datetime64, np.datetime64]
 
+SAME_WATER = 0.98  # depths that keep this much of the area take the surface's weights, which are then found only once
 SOUNDED_DEPTHS = 5  # in a thin layer
 CASTS_AT_ONCE = (50_000, 1_000_000)  # fewer are not worth a thread, and more would take needless memory
 
@@ -147,7 +148,7 @@ def _places(record: Record, layout: Layout, waters: list[Water | None]) -> list[
         return inside if layout.longitude_edges is None else Surroundings.of(water, mesh, index, NEAR_KM).casts
 
     return [
-        Place(water, around, inside, backers(water, inside)) if water and around else None
+        Place(water, water, around, inside, backers(water, inside)) if water and around else None
         for water, around, inside in zip(waters, surroundings, members, strict=True)
     ]
 
@@ -177,6 +178,6 @@ def scaled(place: Place, shares: np.ndarray) -> Place | None:
     water, wet = place.water, np.flatnonzero(shares > 0)
     if not len(wet):
         return None
-    return place._replace(
-        water=Water(water.lon[wet], water.lat[wet], (water.area_km2 * shares)[wet], water.stencil.take(wet))
-    )
+    left = Water(water.lon[wet], water.lat[wet], (water.area_km2 * shares)[wet], water.stencil.take(wet))
+    same = left.area_km2.sum() >= SAME_WATER * place.claimed.area_km2.sum()
+    return place._replace(water=left, claimed=place.claimed if same else left)

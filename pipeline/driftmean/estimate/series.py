@@ -1,6 +1,7 @@
 """The monthly means of one field in one partition, with their errors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from driftmean.estimate.casts import Record
 from driftmean.estimate.flags import Flag
 from driftmean.estimate.gaps import ERROR_LENGTHS_KM
 from driftmean.estimate.model import Model
-from driftmean.estimate.support import LEAST_COVERAGE, support_of
+from driftmean.estimate.support import LEAST_COVERAGE, Support, support_of
 from driftmean.estimate.surroundings import Surroundings
 from driftmean.estimate.variance import area_variance, sampling_variance
 from driftmean.estimate.water import Water
@@ -32,14 +33,37 @@ class Field:
     corrected: np.ndarray
     model: Model | None
 
+    @property
+    def usable(self) -> np.ndarray:
+        """The corrected weights, with zero for a gross error."""
+        return self.corrected if self.model is None else self.model.weights
+
+    @cached_property
+    def positions(self) -> bytes:
+        """The same for fields that have values at the same casts, and reject the same ones."""
+        return np.packbits([self.corrected > 0, self.usable > 0]).tobytes()
+
 
 class Place(NamedTuple):
-    """A partition: its water, what lies around it, the casts inside it, and those that must suffice for a mean."""
+    """A partition: its water, what lies around it, the casts inside it, and those that must suffice for a mean.
+
+    `claimed` is the water that is shared among the casts: `water`, or the surface's if that is hardly larger.
+    """
 
     water: Water
+    claimed: Water
     surroundings: Surroundings
     members: np.ndarray
     backers: np.ndarray
+
+
+class Weighing(NamedTuple):
+    """What follows from the positions of a field's casts, whatever their values. Periods count from the first month."""
+
+    support: Support
+    weights: Weights
+    effective_count: np.ndarray
+    delayed_mode_share: np.ndarray
 
 
 class Series(NamedTuple):
@@ -70,7 +94,7 @@ def choose_spread(record: Record, field: Field, places: list[Place]) -> Spread:
     for place in places:
         for found, spread in zip(logs, SPREADS, strict=True):
             weights = spread_weights(
-                record, field.model.weights, place.water, place.surroundings, months[:, None] + [0, 1], spread
+                record, field.usable, place.claimed, place.surroundings, months[:, None] + [0, 1], spread
             )
             variance = _sampling_variance(record, field.model, place, weights, months)
             found.extend(np.log(variance[weights.given] + 1e-30))
@@ -79,25 +103,28 @@ def choose_spread(record: Record, field: Field, places: list[Place]) -> Spread:
     return SPREADS[np.argmin([np.mean(values) + CLEAR_GAIN * (k > 0) for k, values in enumerate(logs)])]
 
 
-def estimate_series(
-    record: Record, field: Field, place: Place, method: Method, spread: Spread
-) -> tuple[Series, Weights]:
-    """The means, and the weights behind them, whose periods count from the record's first month."""
-    months, model = np.arange(*record.months), field.model
-    usable = field.corrected if model is None else model.weights
+def weigh(record: Record, usable: np.ndarray, place: Place, method: Method, spread: Spread) -> Weighing:
+    """Judge each month by the casts that have a corrected weight in `usable`, and weigh them if they suffice."""
+    months = np.arange(*record.months)
     count, floats, flag = (part[months] for part in support_of(record.casts, place.members, usable, record.months[1]))
     if method == "anomaly" and place.backers is not place.members:
         flag = support_of(record.casts, place.backers, usable, record.months[1]).flag[months]
-    if model is None:
-        series = Series.empty(len(months), Flag.NO_CASTS)._replace(count_=count, float_count=floats)
-        return series._replace(flag=np.where(flag, flag, Flag.TOO_FEW_CASTS)), Weights.none(len(months))
-
     bounds = np.column_stack([months, months + (flag == 0)])
     if method == "paper":
         weights = paper_weights(record.casts, place.members[usable[place.members] > 0], bounds)
     else:
-        weights = spread_weights(record, usable, place.water, place.surroundings, bounds, spread)
+        weights = spread_weights(record, usable, place.claimed, place.surroundings, bounds, spread)
     flag[(flag == 0) & ~weights.given] = Flag.DEGENERATE_POSITIONS
+    delayed = weights.mean(record.delayed_mode).clip(0, 1)
+    return Weighing(Support(count, floats, flag), weights, weights.effective_count(), delayed)
+
+
+def estimate_series(record: Record, field: Field, place: Place, method: Method, weighing: Weighing) -> Series:
+    months, model = np.arange(*record.months), field.model
+    (count, floats, flag), weights, effective, delayed = weighing
+    if model is None:
+        series = Series.empty(len(months), Flag.NO_CASTS)._replace(count_=count, float_count=floats)
+        return series._replace(flag=np.where(flag, flag, Flag.TOO_FEW_CASTS))
 
     season = months % 12
     mean = model.offset + place.water.mean(model.climatology)[season]
@@ -113,17 +140,15 @@ def estimate_series(
     coverage = place.water.mean(model.gaps.near)[months]
     in_season = place.water.mean(model.gaps.near_in_season)
     unvisited = (in_season < LEAST_COVERAGE) | (in_season < in_season.max() - SEASONAL_LOSS)
-    given = flag == 0
+    given, flag = flag == 0, flag.copy()
     flag[given & (coverage < LEAST_COVERAGE)] |= Flag.EXTRAPOLATED_IN_MONTH
     flag[given & (unvisited[season] | (unsampled > GAP_DOMINANCE * sampling))] |= Flag.EXTRAPOLATED_IN_SEASON
 
     def if_given(values: np.ndarray) -> np.ndarray:
         return np.where(given, values, np.nan)
 
-    effective = weights.effective_count()
-    delayed = if_given(weights.mean(record.delayed_mode).clip(0, 1))
     errors = if_given(np.sqrt([variance, unsampled]))
-    return Series(if_given(mean), errors[0], errors[1], count, flag, floats, effective, coverage, delayed), weights
+    return Series(if_given(mean), errors[0], errors[1], count, flag, floats, effective, coverage, if_given(delayed))
 
 
 def gap_variance(record: Record, model: Model, water: Water, seasons: np.ndarray) -> np.ndarray:
