@@ -12,6 +12,7 @@ from driftmean.analysis.survey import survey
 from driftmean.config import Config
 from driftmean.errors import InputError
 from driftmean.estimate.flags import Flag
+from driftmean.estimate.places import Weigher
 from driftmean.longitudes import continued
 from driftmean.partition import Layout
 from driftmean.study import Study
@@ -80,7 +81,7 @@ def cast_weights(
     quantities = level_quantities(casts, surveyed, [variable], settings.first_guess)
     with stage("Weighing casts"):
         (fitted,) = dask.compute(*fit_fields(surveyed, quantities, dask.delayed(surveyed.record, traverse=False)))
-    series, weights = fitted.estimate(surveyed.record, place, settings.method, {})
+    series, weights = fitted.estimate(surveyed.record, place, Weigher(surveyed.record, place, settings.method))
     if np.isnan(series.mean[period]) or fitted.field.model is None:
         reason = str(Flag(int(series.flag[period])).name).lower()
         raise InputError(f"region {region!r} has no mean in that band in {months[period]}: {reason}")

@@ -55,6 +55,17 @@ def test_heat_content_is_that_of_teos_10_and_short_casts_count_as_far_as_they_go
     np.testing.assert_allclose(heat[:, 0] + heat[:, 2], heat[:, 1])
 
 
+def test_a_depth_has_the_same_means_alone_and_among_others():
+    """Some of the twelve depths have the same casts, some have fewer, and the deepest have less water off Portugal."""
+    box, depths = (-25, -9, 35, 45), [0, 50, 100, 200, 300, 500, 700, 900, 1100, 1300, 1600, 1900]
+    table = casts_of(lambda cast, depth: 4 + 14 * np.exp(-depth / 600) + np.sin(cast * depth) / 3, box=box)
+    table = table[(table.depth <= 1000) | (table.platform % 3 > 0)]
+    together = regional_mean(table, box, depths=depths)
+    assert together.sea_area[-1] < 0.98 * together.sea_area[0]
+    for depth in depths[1::2]:
+        xr.testing.assert_equal(regional_mean(table, box, depths=[depth]), together.sel(depth=depth))
+
+
 def test_heat_follows_salinity_too():
     """The sea freshens by 5 from one month to the next at 28 °C, which raises Conservative Temperature by 0.2 K."""
     table = casts_of(lambda cast, depth: 28.0, 600, LEVELS[LEVELS <= 50], months=5)

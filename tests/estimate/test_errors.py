@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from driftmean.estimate.casts import Casts, on_sphere
+from driftmean.estimate.casts import STEPS_PER_MONTH, Casts, on_sphere
 from driftmean.estimate.covariance import LENGTHS_KM, MEMORIES_MONTHS, Covariance, fit_shares
 from driftmean.estimate.variance import area_variance, sampling_variance
 from driftmean.estimate.water import Water
@@ -65,6 +65,28 @@ def test_the_lattice_agrees_with_the_double_sum(box, length, memory, months):
         )
     assert np.mean(found / 2 / expected) == pytest.approx(1, abs=0.12)
     np.testing.assert_allclose(found / 2, expected, rtol=0.3)
+
+
+@pytest.mark.parametrize(("memory", "months"), [(0, 1), (0, 12), (2, 1), (2, 12)])
+@pytest.mark.parametrize("amplitude", [1e-6, 1, 1e6])
+def test_a_busy_mooring_loses_little_to_rounding(memory, months, amplitude):
+    """It is all of the water and misses the last tenth of the period, so large sums nearly cancel."""
+    steps = (np.arange(0.9 * months * STEPS_PER_MONTH) + 0.5) / STEPS_PER_MONTH
+    count = len(time := np.repeat(steps, 10_000 // len(steps)))
+    casts = Casts.of(np.full(count, 20.0), np.full(count, 30.0), time, np.zeros(count), on_one_node(count))
+    water = Water(casts.lon[:1], casts.lat[:1], np.ones(1), on_one_node(1))
+    weights = Weights(np.arange(count, dtype=np.uint32), np.full(count, 1 / count), np.array([0, count]))
+    shares = np.zeros((len(LENGTHS_KM), len(MEMORIES_MONTHS)))
+    shares[3, memory] = 1
+    found = sampling_variance(Covariance(shares, 0, 0, UNIT * amplitude), casts, weights, water, np.zeros(1), months, 0)
+
+    memory = MEMORIES_MONTHS[memory]
+    overlap = memory / months * (2 - np.exp(-steps / memory) - np.exp((steps - months) / memory))
+    within = 2 * memory / months * (1 + memory / months * np.expm1(-months / memory))
+    in_time = decay(steps, steps, memory).mean() - 2 * overlap.mean() + within
+    in_space = area_variance(water, np.ones((1, 1)), LENGTHS_KM[3], 0)
+    assert in_time > 5e-4
+    np.testing.assert_allclose(found / amplitude**2 / in_space, in_time, rtol=0, atol=3e-5)
 
 
 def test_noise_of_casts_and_of_floats_averages_as_it_should():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftmean.estimate.lanes import load, store, total
+from driftmean.estimate.lanes import double, load, store, total
 
 
 @numba.njit
@@ -24,6 +24,11 @@ def test_lanes_compute_as_numpy_does(dtype, seed, number):
     assert mix(table, number) == pytest.approx((one + other).sum(), rel=1e-5)
     np.testing.assert_allclose(table[0], (number - one) * other / (other * number + 1 / other), atol=1e-5, rtol=1e-5)
     np.testing.assert_array_equal(table[1:], before[1:])
+
+
+def test_doubled_lanes_keep_what_single_ones_lose():
+    add = numba.njit(lambda table: total(double(load(table, 0, 4))))
+    assert add(np.array([2**30, 1, 1, 1], np.float32)) == 2**30 + 3
 
 
 def test_an_array_with_gaps_is_refused():

@@ -9,9 +9,10 @@ from dask.delayed import Delayed
 
 from driftmean.analysis.survey import Survey
 from driftmean.estimate.casts import Record
-from driftmean.estimate.model import fit_model
+from driftmean.estimate.model import Field, fit_model
+from driftmean.estimate.places import Place, Weigher
 from driftmean.estimate.rollups import Sums
-from driftmean.estimate.series import Field, Method, Place, Series, Weighing, choose_spread, estimate_series, weigh
+from driftmean.estimate.series import Series, choose_spread, estimate_series
 from driftmean.estimate.threads import using_threads
 from driftmean.estimate.water import Water
 from driftmean.estimate.weights import Spread, Weights, choose_bandwidth_km, corrected_weights
@@ -91,16 +92,12 @@ class Fitted:
     first_guess: Gridded | None
     rider: np.ndarray | None
 
-    def estimate(
-        self, record: Record, place: Place, method: Method, known: dict[tuple, Weighing]
-    ) -> tuple[Series, Weights]:
-        """`known` holds the weighings of other fields in the same partition, to which this one's is added."""
-        if (key := (self.field.positions, self.spread, place.claimed)) not in known:
-            known[key] = weigh(record, self.field.usable, place, method, self.spread)
-        series = estimate_series(record, self.field, place, method, known[key])
+    def estimate(self, record: Record, place: Place, weigh: Weigher) -> tuple[Series, Weights]:
+        weighing = weigh(self.field, place.claimed, self.spread)
+        series = estimate_series(record, self.field, place.water, weighing)
         if self.first_guess:
             series = series._replace(mean=series.mean + self._users_guess(record, place.water))
-        return series, known[key].weights if self.field.model else Weights.none(len(series.mean))
+        return series, weighing.weights if self.field.model else Weights.none(len(series.mean))
 
     def sums(self, record: Record, water: Water, series: Series, weights: Weights) -> Sums | None:
         """What `estimate` gave, in a form that can be rolled up. None if nothing could be fitted."""

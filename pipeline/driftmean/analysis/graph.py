@@ -15,8 +15,9 @@ from driftmean.analysis.totals import Totals
 from driftmean.estimate.casts import Record
 from driftmean.estimate.flags import Flag
 from driftmean.estimate.periods import Period, Periods
+from driftmean.estimate.places import Method, Place, Weigher
 from driftmean.estimate.rollups import RollUp, Sums, join, roll_up
-from driftmean.estimate.series import Method, Place, Series, Weighing
+from driftmean.estimate.series import Series
 from driftmean.estimate.weights import Weights
 
 TASKS_PER_GROUP = 32
@@ -105,11 +106,12 @@ def _estimate_batch(
     months, *longer = calendars
     results: list[tuple[list[Results], dict[int, list[Sums]]]] = [([], defaultdict(list)) for _ in fields]
     for places, is_partition, totals in jobs:
-        known: dict[tuple, Weighing] = {}
+        weigh = None
         for fitted, place, (partitions, parts) in zip(fields, places, results, strict=True):
             series, weights, sums = Series.empty(len(months), Flag.NO_SEA), Weights.none(len(months)), None
             if place:
-                series, weights = fitted.estimate(record, place, method, known)
+                weigh = weigh or Weigher(record, place, method)
+                series, weights = fitted.estimate(record, place, weigh)
                 sums = fitted.sums(record, place.water, series, weights) if totals or longer else None
             if is_partition:
                 monthly = series._asdict() | {"rider": fitted.rider_means(weights)}

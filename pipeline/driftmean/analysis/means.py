@@ -12,8 +12,8 @@ from driftmean.analysis.layers import M2_PER_KM2, HeatLines, Layer, correlation,
 from driftmean.analysis.survey import Baseline, Survey, survey
 from driftmean.analysis.totals import Totals
 from driftmean.estimate.periods import Period, Periods
+from driftmean.estimate.places import Method
 from driftmean.estimate.screening import gross_error_floor
-from driftmean.estimate.series import Method
 from driftmean.ingest.gridded import read_climatology
 from driftmean.partition import Layout
 

@@ -12,7 +12,7 @@ import xarray as xr
 
 from driftmean.estimate.casts import Casts, Record
 from driftmean.estimate.gaps import NEAR_KM
-from driftmean.estimate.series import Place
+from driftmean.estimate.places import Place
 from driftmean.estimate.surroundings import MARGIN_KM, CastIndex, Surroundings, within_reach
 from driftmean.estimate.threads import both, each, using_threads
 from driftmean.estimate.water import Water

@@ -10,7 +10,7 @@ import pandas as pd
 
 from driftmean.analysis.survey import Survey, scaled
 from driftmean.errors import InputError
-from driftmean.estimate.series import Place
+from driftmean.estimate.places import Place
 from driftmean.partition import Layout
 
 logger = logging.getLogger(__name__)

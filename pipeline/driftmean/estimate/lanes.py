@@ -67,6 +67,16 @@ def total(_: Any, lanes: Lanes) -> Any:
     return lanes.dtype(lanes), build
 
 
+@intrinsic
+def double(_: Any, lanes: Lanes) -> Any:
+    """Lanes of float32 as float64."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
+        return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
+
+    return Lanes(types.float64, lanes.width)(lanes), build
+
+
 def _address(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list, lanes: Lanes) -> ir.Value:
     array = signature.args[0]
     if array.layout != "C" or array.dtype != lanes.dtype:

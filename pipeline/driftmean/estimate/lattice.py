@@ -1,6 +1,7 @@
 """A field with a bell-shaped covariance is, nearly, white noise on a lattice smoothed by quadratic B-splines.
 
-The variance of any weighted sum of the field is then a sum of squares over the knots.
+The variance of any weighted sum of the field is then a sum of squares over the knots. Loads are held in single
+precision. Their squares are added in double, since a variance is a small difference between such sums.
 """
 
 from typing import NamedTuple
@@ -8,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from driftmean.compiling import compiled
-from driftmean.estimate.lanes import load, store
+from driftmean.estimate.lanes import double, load, store
 from driftmean.partition.mesh import STEP_KM, east_of
 
 SPACING = np.sqrt(2)  # of the knots, in correlation lengths
 SPLINE_POWER = 11 / 20  # the integral of the squared quadratic B-spline
 KNOTS = 9  # around a point
 GROUP = 4  # columns of loads that fill one vector
+ONE, HALF = np.float32(1), np.float32(0.5)  # Python's own numbers would turn single precision into double
 
 
 class Lattice(NamedTuple):
@@ -25,8 +27,8 @@ class Lattice(NamedTuple):
 
     def no_loads(self, columns: int) -> np.ndarray:
         """A (knot, column) table of zeros. It starts on a cache line, or every knot would lie across two."""
-        room = np.zeros(self.firsts[-1] * columns + 8)
-        return room[-room.ctypes.data % 64 // room.itemsize :][: len(room) - 8].reshape(-1, columns)
+        room = np.zeros(self.firsts[-1] * columns + 16, np.float32)
+        return room[-room.ctypes.data % 64 // room.itemsize :][: len(room) - 16].reshape(-1, columns)
 
 
 def lattice_for(length_km: float, south: float, north: float) -> Lattice:
@@ -41,25 +43,26 @@ def lattice_for(length_km: float, south: float, north: float) -> Lattice:
 @compiled
 def place(lon: np.ndarray, lat: np.ndarray, numbers: np.ndarray, origin_lon: float) -> tuple[np.ndarray, np.ndarray]:
     """Some of the points, as the lattices take them: longitude in turns, from 0 to just under 1, and latitude."""
-    turns, chosen = np.empty(len(numbers)), np.empty(len(numbers))
+    turns, chosen = np.empty(len(numbers), np.float32), np.empty(len(numbers), np.float32)
     for k, i in enumerate(numbers):
-        turns[k], chosen[k] = min(east_of(lon[i], origin_lon) * (1 / 360), 1 - 1e-12), lat[i]
+        turns[k], chosen[k] = min(east_of(lon[i], origin_lon) * (1 / 360), 1 - 1e-6), lat[i]
     return turns, chosen
 
 
 @compiled(inline="always")
-def _spline(u: float) -> tuple[float, float, float]:
-    return (1 - u) * (1 - u) * 0.5, 0.5 + u * (1 - u), u * u * 0.5
+def _spline(u: np.float32) -> tuple[np.float32, np.float32, np.float32]:
+    rest = ONE - u
+    return rest * rest * HALF, HALF + u * rest, u * u * HALF
 
 
 @compiled(fastmath=True)
 def find_knots(lattice: Lattice, turns: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The knots around each point and their splines' heights there, as (KNOTS, point) arrays."""
     points, firsts = len(lat), lattice.firsts
-    knots, heights = np.empty((KNOTS, points), np.uint32), np.empty((KNOTS, points))
-    rings, across = np.empty(points, np.uint32), np.empty((3, points))
+    knots, heights = np.empty((KNOTS, points), np.uint32), np.empty((KNOTS, points), np.float32)
+    rings, across = np.empty(points, np.uint32), np.empty((3, points), np.float32)
     for i in range(points):
-        y = (lat[i] + 90) * lattice.rings_per_degree + 0.5
+        y = (lat[i] + np.float32(90)) * np.float32(lattice.rings_per_degree) + HALF
         rings[i] = np.int32(y)
         across[0, i], across[1, i], across[2, i] = _spline(y - np.floor(y))
     starts, ends = np.empty(points, np.int32), np.empty(points, np.int32)
@@ -69,7 +72,7 @@ def find_knots(lattice: Lattice, turns: np.ndarray, lat: np.ndarray) -> tuple[np
         west, middle, east = knots[3 * j], knots[3 * j + 1], knots[3 * j + 2]
         low, high, last = heights[3 * j], heights[3 * j + 1], heights[3 * j + 2]
         for i in range(points):
-            x = turns[i] * np.int32(ends[i] - starts[i])
+            x = turns[i] * np.float32(np.int32(ends[i] - starts[i]))
             one = np.int32(starts[i] + np.int32(x))
             two = np.int32(one + 1) if np.int32(one + 1) < ends[i] else starts[i]
             west[i], middle[i], east[i] = one, two, np.int32(two + 1) if np.int32(two + 1) < ends[i] else starts[i]
@@ -90,8 +93,9 @@ def add_loads(
         for i in range(len(lat)):
             for j in range(KNOTS):
                 slot = knots[j, i] * groups + group
-                held, added = load(loads, slot, GROUP), load(amounts, i * groups + group, GROUP) * heights[j, i]
-                store(loads, slot, held + added)
-                sums += added * (held + held + added)
+                held = load(loads, slot, GROUP)
+                now = held + load(amounts, i * groups + group, GROUP) * heights[j, i]
+                store(loads, slot, now)
+                sums += double(now - held) * double(now + held)
         store(squares, group, sums)
     return squares

@@ -1,6 +1,7 @@
 """All that is learnt about one variable at one depth before any mean is taken."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -45,6 +46,25 @@ class Model:
     covariance: Covariance
     season: np.ndarray
     gaps: Gaps
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One variable at one depth: a value and a corrected weight for each cast, and what was fitted to them."""
+
+    values: np.ndarray
+    corrected: np.ndarray
+    model: Model | None
+
+    @property
+    def usable(self) -> np.ndarray:
+        """The corrected weights, with zero for a gross error."""
+        return self.corrected if self.model is None else self.model.weights
+
+    @cached_property
+    def positions(self) -> bytes:
+        """The same for fields that have values at the same casts, and reject the same ones."""
+        return np.packbits([self.corrected > 0, self.usable > 0]).tobytes()
 
 
 def fit_model(record: Record, values: np.ndarray, weights: np.ndarray, floor: float) -> Model | None:

@@ -1,69 +1,24 @@
 """The monthly means of one field in one partition, with their errors."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from driftmean.estimate.casts import Record
+from driftmean.estimate.casts import Casts, Record
 from driftmean.estimate.flags import Flag
 from driftmean.estimate.gaps import ERROR_LENGTHS_KM
-from driftmean.estimate.model import Model
-from driftmean.estimate.support import LEAST_COVERAGE, Support, support_of
-from driftmean.estimate.surroundings import Surroundings
+from driftmean.estimate.model import Field, Model
+from driftmean.estimate.places import Place, Weighing
+from driftmean.estimate.support import LEAST_COVERAGE
 from driftmean.estimate.variance import area_variance, sampling_variance
 from driftmean.estimate.water import Water
-from driftmean.estimate.weights import Spread, Weights, paper_weights, spread_weights
-
-Method = Literal["anomaly", "paper"]
+from driftmean.estimate.weights import Spread, Weights, spread_weights
 
 SPREADS = [Spread(120, 0.2), Spread(60, 0.2), Spread(300, 0.2), Spread(120, 0.07), Spread(120, 0.5)]
 CLEAR_GAIN = 0.08  # in log variance: a smaller gain over the first spread is within the covariance's own error
 TRIAL_MONTHS = 6
 SEASONAL_LOSS = 0.15  # of the area, unsampled at one time of year and sampled at another
 GAP_DOMINANCE = 9  # extrapolation's error is three times the rest
-
-
-@dataclass(frozen=True, eq=False)
-class Field:
-    """One variable at one depth: a value and a corrected weight for each cast, and what was fitted to them."""
-
-    values: np.ndarray
-    corrected: np.ndarray
-    model: Model | None
-
-    @property
-    def usable(self) -> np.ndarray:
-        """The corrected weights, with zero for a gross error."""
-        return self.corrected if self.model is None else self.model.weights
-
-    @cached_property
-    def positions(self) -> bytes:
-        """The same for fields that have values at the same casts, and reject the same ones."""
-        return np.packbits([self.corrected > 0, self.usable > 0]).tobytes()
-
-
-class Place(NamedTuple):
-    """A partition: its water, what lies around it, the casts inside it, and those that must suffice for a mean.
-
-    `claimed` is the water that is shared among the casts: `water`, or the surface's if that is hardly larger.
-    """
-
-    water: Water
-    claimed: Water
-    surroundings: Surroundings
-    members: np.ndarray
-    backers: np.ndarray
-
-
-class Weighing(NamedTuple):
-    """What follows from the positions of a field's casts, whatever their values. Periods count from the first month."""
-
-    support: Support
-    weights: Weights
-    effective_count: np.ndarray
-    delayed_mode_share: np.ndarray
 
 
 class Series(NamedTuple):
@@ -96,49 +51,33 @@ def choose_spread(record: Record, field: Field, places: list[Place]) -> Spread:
             weights = spread_weights(
                 record, field.usable, place.claimed, place.surroundings, months[:, None] + [0, 1], spread
             )
-            variance = _sampling_variance(record, field.model, place, weights, months)
+            variance = _sampling_variance(record, field.model, place.water, record.casts, weights, months)
             found.extend(np.log(variance[weights.given] + 1e-30))
     if not all(logs):
         return SPREADS[0]
     return SPREADS[np.argmin([np.mean(values) + CLEAR_GAIN * (k > 0) for k, values in enumerate(logs)])]
 
 
-def weigh(record: Record, usable: np.ndarray, place: Place, method: Method, spread: Spread) -> Weighing:
-    """Judge each month by the casts that have a corrected weight in `usable`, and weigh them if they suffice."""
-    months = np.arange(*record.months)
-    count, floats, flag = (part[months] for part in support_of(record.casts, place.members, usable, record.months[1]))
-    if method == "anomaly" and place.backers is not place.members:
-        flag = support_of(record.casts, place.backers, usable, record.months[1]).flag[months]
-    bounds = np.column_stack([months, months + (flag == 0)])
-    if method == "paper":
-        weights = paper_weights(record.casts, place.members[usable[place.members] > 0], bounds)
-    else:
-        weights = spread_weights(record, usable, place.claimed, place.surroundings, bounds, spread)
-    flag[(flag == 0) & ~weights.given] = Flag.DEGENERATE_POSITIONS
-    delayed = weights.mean(record.delayed_mode).clip(0, 1)
-    return Weighing(Support(count, floats, flag), weights, weights.effective_count(), delayed)
-
-
-def estimate_series(record: Record, field: Field, place: Place, method: Method, weighing: Weighing) -> Series:
+def estimate_series(record: Record, field: Field, water: Water, weighing: Weighing) -> Series:
     months, model = np.arange(*record.months), field.model
-    (count, floats, flag), weights, effective, delayed = weighing
+    method, (count, floats, flag), weights, local_casts, local_weights, effective, delayed = weighing
     if model is None:
         series = Series.empty(len(months), Flag.NO_CASTS)._replace(count_=count, float_count=floats)
         return series._replace(flag=np.where(flag, flag, Flag.TOO_FEW_CASTS))
 
     season = months % 12
-    mean = model.offset + place.water.mean(model.climatology)[season]
+    mean = model.offset + water.mean(model.climatology)[season]
     mean += weights.mean(model.residuals)
-    sampling = _sampling_variance(record, model, place, weights, months)
-    unsampled = gap_variance(record, model, place.water, np.eye(12))[season]
+    sampling = _sampling_variance(record, model, water, local_casts, local_weights, months)
+    unsampled = gap_variance(record, model, water, np.eye(12))[season]
     variance = sampling + unsampled
     if method == "paper":
         # These weights miss the first guess's own mean by a known amount, which is part of their error.
         mean, with_first_guess = weights.mean(field.values), mean
         variance += (mean - with_first_guess) ** 2
 
-    coverage = place.water.mean(model.gaps.near)[months]
-    in_season = place.water.mean(model.gaps.near_in_season)
+    coverage = water.mean(model.gaps.near)[months]
+    in_season = water.mean(model.gaps.near_in_season)
     unvisited = (in_season < LEAST_COVERAGE) | (in_season < in_season.max() - SEASONAL_LOSS)
     given, flag = flag == 0, flag.copy()
     flag[given & (coverage < LEAST_COVERAGE)] |= Flag.EXTRAPOLATED_IN_MONTH
@@ -158,8 +97,8 @@ def gap_variance(record: Record, model: Model, water: Water, seasons: np.ndarray
     return np.sum([area_variance(water, water.at_cells(sigma) @ seasons, length, origin) for sigma, length in terms], 0)
 
 
-def _sampling_variance(record: Record, model: Model, place: Place, weights: Weights, months: np.ndarray) -> np.ndarray:
-    variance = sampling_variance(
-        model.covariance, record.casts, weights, place.water, months, 1, record.mesh.origin_lon
-    )
-    return variance * place.water.mean(model.season)[months % 12]
+def _sampling_variance(
+    record: Record, model: Model, water: Water, casts: Casts, weights: Weights, months: np.ndarray
+) -> np.ndarray:
+    variance = sampling_variance(model.covariance, casts, weights, water, months, 1, record.mesh.origin_lon)
+    return variance * water.mean(model.season)[months % 12]

@@ -11,7 +11,7 @@ import numpy as np
 from driftmean.compiling import compiled
 from driftmean.estimate.casts import STEPS_PER_MONTH, Casts
 from driftmean.estimate.covariance import BROAD, LENGTHS_KM, MEMORIES_MONTHS, Covariance
-from driftmean.estimate.lanes import load, store, total
+from driftmean.estimate.lanes import double, load, store, total
 from driftmean.estimate.lattice import GROUP, KNOTS, SPLINE_POWER, Lattice, add_loads, find_knots, lattice_for, place
 from driftmean.estimate.water import Water
 from driftmean.estimate.weights import REACH_MONTHS, Weights, mean_correlation, times_around
@@ -60,7 +60,7 @@ def area_variance(water: Water, sigma: np.ndarray, length_km: float, origin_lon:
     """The variance of the area mean of a field with each column of `sigma` as its standard deviation at the cells."""
     lattice = lattice_for(length_km, water.lat.min(), water.lat.max())
     count = sigma.shape[1]
-    amounts = np.zeros((len(sigma), count + -count % GROUP))
+    amounts = np.zeros((len(sigma), count + -count % GROUP), np.float32)
     amounts[:, :count] = sigma * water.share[:, None]
     squares = add_loads(lattice, *_cells(water, origin_lon), amounts, lattice.no_loads(amounts.shape[1]))
     return squares[:count] / SPLINE_POWER**2
@@ -72,7 +72,7 @@ def _cells(water: Water, origin_lon: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _in_lanes(of_casts: np.ndarray | int, of_area: np.ndarray) -> np.ndarray:
     *shape, memories = of_area.shape
-    lanes = np.zeros((*shape, LANES))
+    lanes = np.zeros((*shape, LANES), np.float32)
     lanes[..., :memories], lanes[..., GROUP : GROUP + memories] = of_casts, of_area
     return lanes
 
@@ -81,10 +81,11 @@ def _in_lanes(of_casts: np.ndarray | int, of_area: np.ndarray) -> np.ndarray:
 def _timing(months: int) -> np.ndarray:
     """For each step of time around a period: what a cast adds to a knot, and what it makes of what the knot holds.
 
-    The loads of casts grow with time, which spares the knots from decaying.
+    The loads of casts grow with time, which spares the knots from decaying. Counted from the middle of a period of
+    up to a year, the growth stays within the range of single precision.
     """
     time = times_around(months)
-    growth = np.exp(time[:, None] / MEMORIES_MONTHS)
+    growth = np.exp((time[:, None] - months / 2) / MEMORIES_MONTHS)
     overlap = np.column_stack([mean_correlation(time, months, memory) for memory in MEMORIES_MONTHS])
     return np.stack([_in_lanes(growth, 0 * growth), _in_lanes(2 / growth, -2 * overlap)])
 
@@ -150,11 +151,11 @@ def _add_pairs(
     for period in range(len(sums)):
         terms = slice(starts[period], starts[period + 1])
         knots, heights = find_knots(lattice, turns[terms], lat[terms])
-        times, amplitudes, covariance = steps[terms], amounts[terms], is_broad * 0
+        times, amplitudes, covariance = steps[terms], amounts[terms], double(is_broad) * 0
         for i in range(len(times)):
             step = times[i]
             amount = is_broad * (amplitudes[i, 1] - amplitudes[i, 0]) + amplitudes[i, 0]
-            added, held, own = amount * load(growth, step, LANES), is_broad * 0, 0.0
+            added, held, own = amount * load(growth, step, LANES), is_broad * 0, np.float32(0)
             for j in range(KNOTS):
                 knot, height = knots[j, i], heights[j, i]
                 value = load(loads, knot, LANES)
@@ -162,8 +163,8 @@ def _add_pairs(
                 held += value * height
                 own += height * height
             # A cast meets half of its own load: every other pair counts twice.
-            covariance += amount * (held + added * (own / 2)) * load(correlation, step, LANES)
-        sums[period] = total(covariance * load(shares, 0, LANES))
+            covariance += double(amount * ((held + added * own * 0.5) * load(correlation, step, LANES)))
+        sums[period] = total(covariance * double(load(shares, 0, LANES)))
         if len(loads) < knots.size:
             for knot in range(len(loads)):
                 store(loads, 2 * knot, nothing)
