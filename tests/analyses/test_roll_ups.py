@@ -53,6 +53,18 @@ def test_totals_are_the_weighted_means_of_the_bands(bands, name, extent):
     np.testing.assert_allclose(joined, totals.sel(total="all regions"), atol=0.01)
 
 
+def test_a_hemisphere_leaves_out_a_sliver_of_the_other():
+    """The box reaches a fifth of a degree north of the equator, beyond which the sea warms in the second year."""
+    lon, lat, day = np.random.default_rng(0).uniform((-140, -60, 0), (-120, 6, 730), (20_000, 3)).T
+    table = pd.DataFrame({"time": MONTHS[0] + day.astype("timedelta64[D]"), "lon": lon, "lat": lat, "depth": 2})
+    table["temperature"] = 20 + 3 * (day > 365) * np.exp(-((lat - 1) ** 2) / 4)
+    years = roll(table, {"box": (-140, -120, -60, 0.2)})["year"]
+    north, south, whole = years.temperature_total.squeeze().transpose("total", "time").values[-3:]
+    areas = years.sea_area_total.squeeze().values[-3:-1]
+    assert areas[0] < 0.005 * areas[1]
+    np.testing.assert_allclose(np.average([north, south], axis=0, weights=areas), whole, rtol=0, atol=0.001)
+
+
 def test_years_and_seasons_are_the_means_of_their_days(bands):
     monthly = open_product(bands.product_path)
     days = monthly.time.dt.days_in_month

@@ -21,7 +21,8 @@ from driftmean.estimate.series import Series
 from driftmean.estimate.weights import Weights
 
 TASKS_PER_GROUP = 32
-FIELDS_PER_GROUP = 10  # which are held in memory together, and may share weights
+# The fields of a group may share weights, and are in memory together. For totals, so are all their weights.
+FIELDS_PER_GROUP, FIELDS_WITH_TOTALS = 10, 3
 
 Results = list[dict[str, np.ndarray]]  # for one water: the parts of a Series or RollUp for each kind of period
 
@@ -60,7 +61,8 @@ def estimate_quantities(
     record = _whole(totals.surveyed.record)
     fields = fit_fields(totals.partitions, quantities, record)
     periods = _whole(calendars)
-    groups = [slice(first, first + FIELDS_PER_GROUP) for first in range(0, len(fields), FIELDS_PER_GROUP)]
+    size = FIELDS_WITH_TOTALS if totals.names else FIELDS_PER_GROUP
+    groups = [slice(first, first + size) for first in range(0, len(fields), size)]
     tasks = (_tasks(totals, quantities[group], record, fields[group], method, periods) for group in groups)
     return list(dask.compute(*chain.from_iterable(tasks)))
 

@@ -23,7 +23,7 @@ from driftmean.workers import local_threads
 
 Baseline = tuple[np.datetime64, np.datetime64]
 
-SAME_WATER = 0.98  # depths that keep this much of the area take the surface's weights, which are then found only once
+SAME_WATER = 0.995  # depths that keep this much of the area take the surface's weights, which are then found only once
 SOUNDED_DEPTHS = 5  # in a thin layer
 CASTS_AT_ONCE = (50_000, 1_000_000)  # fewer are not worth a thread, and more would take needless memory
 
@@ -55,7 +55,7 @@ class Survey:
             depths = np.unique(depth_m + thickness_m * (np.arange(SOUNDED_DEPTHS) + 0.5) / SOUNDED_DEPTHS)
             share = np.mean([self._soundings.share_deeper(depth) for depth in depths], axis=0)
             shares = iter(np.split(share, np.cumsum([len(place.water.lon) for place in self.places if place])))
-            self._by_depth[key] = [scaled(place, next(shares)) if place else None for place in self.places]
+            self._by_depth[key] = [_below(place, next(shares)) if place else None for place in self.places]
         return self._by_depth[key]
 
     @cached_property
@@ -179,5 +179,11 @@ def scaled(place: Place, shares: np.ndarray) -> Place | None:
     if not len(wet):
         return None
     left = Water(water.lon[wet], water.lat[wet], (water.area_km2 * shares)[wet], water.stencil.take(wet))
-    same = left.area_km2.sum() >= SAME_WATER * place.claimed.area_km2.sum()
-    return place._replace(water=left, claimed=place.claimed if same else left)
+    return place._replace(water=left, claimed=left)
+
+
+def _below(surface: Place, shares: np.ndarray) -> Place | None:
+    deep = scaled(surface, shares)
+    if deep and surface.water.share @ shares >= SAME_WATER:
+        return deep._replace(claimed=surface.water)
+    return deep

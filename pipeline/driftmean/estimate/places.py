@@ -50,7 +50,7 @@ class Weigher:
     def __init__(self, record: Record, place: Place, method: Method) -> None:
         self.record, self.place, self.method = record, place, method
         self.numbers = place.members if method == "paper" else place.surroundings.casts
-        # They lie scattered through the record, and each field would fetch most of its memory to reach them.
+        # One copy serves all the fields. Scattered through the record, these casts are slow to read.
         self.casts = record.casts.take(self.numbers)
         self.known: dict[tuple[bytes, Water, Spread], Weighing] = {}
 

@@ -208,7 +208,7 @@ def _entry(moments: np.ndarray, i: int, j: int) -> np.ndarray:
 
 @compiled
 def solve_ridge(moments: np.ndarray, sums: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-    """Solve (normal matrix + diag(ridge)) x = sums at every node, by Gaussian elimination."""
+    """Solve (normal matrix + diag(ridge)) x = sums at every node: by Gaussian elimination, unless seasons are off."""
     solutions = np.zeros((len(sums), HALF), np.float32)
     if ridge[1] == OFF:
         for node in range(len(sums)):

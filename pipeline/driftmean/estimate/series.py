@@ -59,6 +59,7 @@ def choose_spread(record: Record, field: Field, places: list[Place]) -> Spread:
 
 
 def estimate_series(record: Record, field: Field, water: Water, weighing: Weighing) -> Series:
+    """The first guess over the water plus the weighted residuals, or by the paper's method the weighted values."""
     months, model = np.arange(*record.months), field.model
     method, (count, floats, flag), weights, local_casts, local_weights, effective, delayed = weighing
     if model is None:
