@@ -52,14 +52,18 @@ def whole_runs(inputs):
         return cost
 
     jobs.run_three_depths(inputs.small).in_python()
-    depths = jobs.DEPTHS[: inputs.size(len(jobs.DEPTHS))]
-    deep_run = partial(jobs.run, variables=jobs.VARIABLES, depths=depths)
-    yield from beside_default(f"Temperature and salinity at {len(depths)} depths", deep_run, large, rounds=2, at_most=8)
+    yield from beside_default(*many_depths(inputs), large, rounds=2, at_most=8)
     if inputs.tenfold:
         cost = yield from beside_default("Ten times the casts", jobs.run, inputs.tenfold, rounds=1, at_most=12)
         yield alone("Ten times the casts, memory", cost, gigabytes=4)
     else:
         yield longer("Ten times the casts: needs `--tenfold`", Cost(), "the default run", command, at_most=12)
+
+
+def many_depths(inputs):
+    """A name and a job."""
+    count = inputs.size(len(jobs.DEPTHS))
+    return f"Temperature and salinity at {count} depths", partial(jobs.run_many_depths, count=count)
 
 
 def band_months(study):
@@ -76,10 +80,11 @@ def band_months(study):
 
 def two_workers(inputs):
     jobs.run_three_depths(inputs.small).in_python()
-    for name, door, job, rounds in (
-        ("The default run", as_command, jobs.run, 3),
-        ("The same in Python", in_python, jobs.run, 3),
-        ("Temperature and salinity at 3 depths", as_command, jobs.run_three_depths, 2),
+    for name, job, door, rounds in (
+        ("The default run", jobs.run, as_command, 3),
+        ("The same in Python", jobs.run, in_python, 3),
+        ("Temperature and salinity at 3 depths", jobs.run_three_depths, as_command, 2),
+        (*many_depths(inputs), as_command, 1),
     ):
         two, one = best(inputs.rounds(rounds), *(door(job, inputs.large, workers=count) for count in (2, 1)))
         yield faster(f"{name}, two workers", two, "one worker", one, at_least=1.6)
