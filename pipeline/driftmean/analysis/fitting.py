@@ -97,7 +97,7 @@ class Fitted:
         series = estimate_series(record, self.field, place.water, weighing)
         if self.first_guess:
             series = series._replace(mean=series.mean + self._users_guess(record, place.water))
-        return series, weighing.weights if self.field.model else Weights.none(len(series.mean))
+        return series, weighing.weights
 
     def sums(self, record: Record, water: Water, series: Series, weights: Weights) -> Sums | None:
         """What `estimate` gave, in a form that can be rolled up. None if nothing could be fitted."""

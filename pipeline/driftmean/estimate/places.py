@@ -52,22 +52,24 @@ class Weigher:
         self.numbers = place.members if method == "paper" else place.surroundings.casts
         # One copy serves all the fields. Scattered through the record, these casts are slow to read.
         self.casts = record.casts.take(self.numbers)
-        self.known: dict[tuple[bytes, Water, Spread], Weighing] = {}
+        self.known: dict[tuple[bytes, bool, Water, Spread], Weighing] = {}
 
     def __call__(self, field: Field, claimed: Water, spread: Spread) -> Weighing:
-        if (key := (field.positions, claimed, spread)) not in self.known:
-            self.known[key] = self._weigh(field.usable, claimed, spread)
+        if (key := (field.positions, field.model is None, claimed, spread)) not in self.known:
+            self.known[key] = self._weigh(field, claimed, spread)
         return self.known[key]
 
-    def _weigh(self, usable: np.ndarray, claimed: Water, spread: Spread) -> Weighing:
-        record, place, months = self.record, self.place, np.arange(*self.record.months)
+    def _weigh(self, field: Field, claimed: Water, spread: Spread) -> Weighing:
+        record, place, months, usable = self.record, self.place, np.arange(*self.record.months), field.usable
         inside = support_of(record.casts, place.members, usable, record.months[1])
         count, floats, flag = (part[months] for part in inside)
         if self.method == "anomaly" and place.backers is not place.members:
             flag = support_of(record.casts, place.backers, usable, record.months[1]).flag[months]
 
         bounds, usable = np.column_stack([months, months + (flag == 0)]), usable[self.numbers]
-        if self.method == "paper":
+        if field.model is None:
+            local, flag = Weights.none(len(months)), np.where(flag, flag, Flag.TOO_FEW_CASTS)
+        elif self.method == "paper":
             local = paper_weights(self.casts, np.flatnonzero(usable).astype(np.uint32), bounds)
         else:
             around = replace(place.surroundings, casts=np.arange(len(usable), dtype=np.uint32))

@@ -63,8 +63,7 @@ def estimate_series(record: Record, field: Field, water: Water, weighing: Weighi
     months, model = np.arange(*record.months), field.model
     method, (count, floats, flag), weights, local_casts, local_weights, effective, delayed = weighing
     if model is None:
-        series = Series.empty(len(months), Flag.NO_CASTS)._replace(count_=count, float_count=floats)
-        return series._replace(flag=np.where(flag, flag, Flag.TOO_FEW_CASTS))
+        return Series.empty(len(months), Flag.NO_CASTS)._replace(count_=count, float_count=floats, flag=flag)
 
     season = months % 12
     mean = model.offset + water.mean(model.climatology)[season]
