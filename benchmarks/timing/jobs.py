@@ -80,10 +80,6 @@ def plot(archive, kind, **settings):
     return Job(["plot", kind, product, output], lambda: draw(product).savefig(output, dpi=150))  # the command's dpi
 
 
-def run_many_depths(archive, count, workers=None):
-    return run(archive, workers, variables=VARIABLES, depths=DEPTHS[:count])
-
-
 run_three_depths = partial(run, variables=VARIABLES, depths=[0, 100, 500])
 
 JOBS = {

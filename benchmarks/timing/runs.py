@@ -62,8 +62,9 @@ def whole_runs(inputs):
 
 def many_depths(inputs):
     """A name and a job."""
-    count = inputs.size(len(jobs.DEPTHS))
-    return f"Temperature and salinity at {count} depths", partial(jobs.run_many_depths, count=count)
+    depths = jobs.DEPTHS[: inputs.size(len(jobs.DEPTHS))]
+    job = partial(jobs.run, variables=jobs.VARIABLES, depths=depths)
+    return f"Temperature and salinity at {len(depths)} depths", job
 
 
 def band_months(study):
